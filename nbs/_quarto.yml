@@ -1,0 +1,38 @@
+project:
+  type: website
+  output-dir: _docs
+
+website:
+  title: dyn_regclust
+  page-navigation: true
+  search:
+    location: navbar
+    type: overlay
+  navbar:
+    background: primary
+  sidebar:
+    style: floating
+    collapse-level: 1
+
+lang: en-GB
+
+format:
+  html:
+    theme: [cosmo, _website/theme.scss]
+    toc: true
+    toc-expand: 1
+    tbl-colwidths: false
+    highlight-style: a11y
+    code-copy: hover
+    html-math-method:
+      method: katex
+      url: /assets/katex/
+    include-in-header:
+      text: <link rel="icon" href="data:,">
+    grid:
+      sidebar-width: 270px
+      body-width: 860px
+      margin-width: 220px
+
+# _website/build.py lists the pages, folder by folder.
+metadata-files: [sidebar.yml]
