@@ -35,14 +35,14 @@ def initial_term(q: Posterior, params: Params) -> float:
     squares = (q.mean[:, 0] - params.initial_mean) ** 2 + q.var[:, 0]
     return gaussian_term(1, squares, params.initial_var).sum()
 
-# %% ../../nbs/core/06_elbo.ipynb #f9b2718a
+# %% ../../nbs/core/06_elbo.ipynb #c2bbe4e3
 def lag_moments(q: Posterior) -> tuple[Array, Array, Array]:
     """A = Σ E b_t², B = Σ E b_t b_t-1 and C = Σ E b_t-1², each over t = 1, ..., T."""
     second = q.mean**2 + q.var
     cross = np.vecdot(q.mean[:, 1:], q.mean[:, :-1]) + q.cov.sum(axis=1)
     return second[:, 1:].sum(axis=1), cross, second[:, :-1].sum(axis=1)
 
-
+# %% ../../nbs/core/06_elbo.ipynb #71f3a08d
 def innovation_squares(q: Posterior, ar_coef: Array) -> Array:
     """Σ_t E (b_t - Φ b_t-1)²: (K,)."""
     A, B, C = lag_moments(q)

@@ -38,7 +38,7 @@ def make_curves(state: State) -> Curves:
     f, q = state.means(), state.posterior
     return Curves(f, f**2 + q.var[:, 1:], f[:, 1:] * f[:, :-1] + q.cov[:, 1:], state.params.noise_var)
 
-# %% ../../nbs/core/07_memberships.ipynb #a3705300
+# %% ../../nbs/core/07_memberships.ipynb #76286328
 class Scores(NamedTuple):
     """Each series against each cluster. Arrays are (n, K)."""
 
@@ -47,7 +47,7 @@ class Scores(NamedTuple):
     weight: Array  # λ, how much the series counts; 1 for white noise
     offset: Array  # d, its own level; 0 for white noise
 
-# %% ../../nbs/core/07_memberships.ipynb #5e08fd51
+
 class WhiteNoise:
     """The paper's noise: independent Gaussians, with one variance per cluster."""
 

@@ -49,7 +49,7 @@ def pool(weights: Array, rows: Array) -> Array:
         return weights.sum(axis=0)[:, None] * rows
     return (weights.astype(rows.dtype, copy=False).T @ rows).astype(float, copy=False)
 
-# %% ../../nbs/core/05_sums.ipynb #9803fb4f
+# %% ../../nbs/core/05_sums.ipynb #cffb755c
 class Sums(NamedTuple):
     """Σ_i τ_ik (squared distance of series i from a curve f) = c_k - 2 h_k'f + f'Λ_k f, and the totals beside it."""
 
@@ -69,7 +69,7 @@ class Sums(NamedTuple):
         """Λ."""
         return Tridiagonal(self.diag, self.off)
 
-
+# %% ../../nbs/core/05_sums.ipynb #d3afc537
 def add_sums(parts: Iterable[Sums]) -> Sums:
     """The sums of a panel, from those of its blocks."""
     stream = iter(parts)
