@@ -6,7 +6,7 @@ QUARTO_ENV ?= $(CURDIR)/.tools/quarto-$(QUARTO_VERSION)
 ASSETS = .tools/assets-$(KATEX_VERSION)-$(WIDGETS_VERSION).ready
 need = @command -v $(1) >/dev/null || { echo "The website needs $(1), which is not on the PATH. Install $(2)." >&2; exit 1; }
 
-.PHONY: demo test lint export docs docs-test docs-tools
+.PHONY: demo test lint export docs docs-test docs-tools table1
 
 demo: .venv-demo/ready  ## Fit the bundled panel and write demo_output/report.html
 	.venv-demo/bin/dyn-regclust demo --out demo_output
@@ -22,6 +22,9 @@ lint: .venv/ready
 export: .venv/ready  ## Notebooks to package
 	.venv/bin/ruff format .
 	.venv/bin/nbdev-export
+
+table1: .venv/ready  ## Rerun the paper's Table 1; its page reads the file
+	.venv/bin/python -m dyn_regclust.paper.table1 --out nbs/paper/table1.csv.gz
 
 docs: docs-tools $(QUARTO_ENV)/bin/quarto $(ASSETS) .venv/ready  ## The website, in _docs/; PAGES='core/0*' builds a part
 	set -f; micromamba run -p "$(QUARTO_ENV)" .venv/bin/python nbs/_website/build.py $(PAGES)
