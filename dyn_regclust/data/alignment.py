@@ -98,7 +98,7 @@ def _fitted_columns(table: dict[str, np.ndarray], names: Sequence[str], length: 
             raise ValueError(f"The factor {factor!r} is missing. The fit used: {', '.join(names)}.")
     return result
 
-# %% ../../nbs/data/03_alignment.ipynb #61ea34d8
+# %% ../../nbs/data/03_alignment.ipynb #36582f70
 MAX_GAP_STEPS = 5
 _DAY = 86_400.0
 
@@ -125,8 +125,9 @@ def _comparable(source: pd.DatetimeIndex, times: pd.DatetimeIndex) -> tuple[pd.D
         )
     if max(steps) < _DAY:
         return source, times
-    clocks = []
-    for clock, step in zip((source.tz_localize(None), times.tz_localize(None)), steps):
+    clocks, wall = [], source.tz_localize(None)
+    second_pass = wall.duplicated() & ~source.duplicated()  # The hour that clocks repeat counts twice in a mean.
+    for clock, step in zip((wall + pd.to_timedelta(second_pass * 1, "s"), times.tz_localize(None)), steps):
         clock = clock.normalize() if step >= _DAY else clock
         if step >= 28 * _DAY and clock.is_month_end.all():
             clock = (clock.to_period("M") - (round(step / _DAY / 30.4) - 1)).to_timestamp()
@@ -164,6 +165,7 @@ class _Aligner:
     def __init__(self, source: np.ndarray, target: pd.Index, times: pd.Index, needed: np.ndarray) -> None:
         self.source, self.start, self.times, self.needed = source, _ticks(target), times, needed
         self.notes: list[str] = []
+        self.filled: dict[str, int] = {}
         dated = isinstance(times, pd.DatetimeIndex)
         clock_step = _usual_step(self.start, _usual_step(source, 1.0))
         if dated and len(times) == 1 and getattr(times, "freq", None) is not None:
@@ -179,10 +181,11 @@ class _Aligner:
             self.end = np.r_[self.start[1:], _ticks(pd.DatetimeIndex([last]))]
         self.step = max(own_step, clock_step) if self.finer else own_step
         self.longest = max(MAX_GAP_STEPS * self.step, _DAY if dated else 0)
+        self.offset = np.isin(self.start[needed], source).mean() < 0.5 and not np.isin(source, self.start).all()
         self._check_cover(own_step, dated)
         if self.finer:
             self.notes.append("The factors were averaged over each reading's interval.")
-        elif own_step > 1.2 * clock_step or not np.isin(source, self.start).any():
+        elif own_step > 1.2 * clock_step or self.offset:
             self.notes.append("The factors keep another clock: numbers were interpolated and flags carried forward.")
 
     def _check_cover(self, own_step: float, dated: bool) -> None:
@@ -193,6 +196,9 @@ class _Aligner:
         reach = own_step if own_step < 28 * _DAY else max(own_step, np.diff(self.source).max(initial=0))
         exact = self.finer or own_step <= 1.2 * _usual_step(self.start, own_step)
         late = self.start >= self.source[-1] + (0.9 * own_step if exact else reach)
+        if dated and own_step < _DAY / 4 and not self.finer and self.offset:
+            # A station on its own clock seldom starts and stops with the meters, so allow it a short gap there.
+            early, late = self.start < self.source[0] - 3 * own_step, self.start > self.source[-1] + 3 * own_step
         outside = (early | late) & self.needed
         if outside.any():
             lacking = self.times[outside]
@@ -214,13 +220,11 @@ class _Aligner:
                 f"The factor {name!r} has no values from {self.times[first]} to {self.times[first + length - 1]}, "
                 "which is too long a gap to fill. Fill it, shorten the panel, or leave the factor out."
             )
-        filled = int(((gap > 0) & self.needed).sum())
-        note = f"Short gaps in the factor {name!r} were filled at {filled} of {len(result)} times."
-        if filled and note not in self.notes:
-            self.notes.append(note)
+        if filled := int(((gap > 0) & self.needed).sum()):
+            self.filled[name] = filled
         return result
 
-# %% ../../nbs/data/03_alignment.ipynb #62707327
+# %% ../../nbs/data/03_alignment.ipynb #a4d7e87b
 def dated_rows(table: pd.DataFrame) -> pd.DataFrame | None:
     "`table` indexed by the dates in its index or its one column of dates; None if it has neither."
     if holds_dates(table.index):
@@ -277,7 +281,7 @@ def _merge_repeats(name: str, values: np.ndarray, rows: np.ndarray, labels: pd.I
     if rows.max() + 1 == len(rows):
         return values[np.argsort(rows)]
     groups = pd.Series(values).groupby(rows)
-    clash = (groups.transform("max") > groups.transform("min")).to_numpy() & labels.duplicated(keep=False)
+    clash = (groups.transform("max") > groups.transform("min")).to_numpy()
     if isinstance(labels, pd.DatetimeIndex) and labels.tz is None and labels.hour.nunique() > 1:
         clash = clash & ~((labels.hour < 4) & (labels.day_of_week == 6))
     if clash.any():
@@ -307,7 +311,10 @@ def _encode(table: pd.DataFrame, times: pd.Index, needed: np.ndarray) -> tuple[d
         else:
             shares = {level: move(name, flag) for level, flag in _levels(column).items()}
             encoded |= _indicators(name, shares or {"": move(name, np.full(len(column), np.nan))})
-    return encoded, aligner.notes
+    counts = ", ".join(f"{name} at {count:,} of {len(times):,} times" for name, count in aligner.filled.items())
+    if len(aligner.filled) > 1 and len(set(aligner.filled.values())) == 1:
+        counts = f"{', '.join(aligner.filled)} at {max(aligner.filled.values()):,} of {len(times):,} times"
+    return encoded, aligner.notes + ([f"Short gaps in the factors were filled: {counts}."] if counts else [])
 
 
 def align_factors(
