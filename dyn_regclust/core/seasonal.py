@@ -54,7 +54,7 @@ def periodic_columns(factors: Array, phase: Array, periods: Sequence[float]) -> 
             periodic[j] |= (u - (np.bincount(slot, u) / count)[slot]).var() < 0.02 * u.var()
     return periodic
 
-# %% ../../nbs/core/23_seasonal.ipynb #624f33c4
+# %% ../../nbs/core/23_seasonal.ipynb #ff3725b3
 class Recipe(NamedTuple):
     """How to build the design at any times, from the factors and the clock."""
 
@@ -86,6 +86,6 @@ def add_cycles(recipe: Recipe, factors: Array, phase: Array, periods: Sequence[f
     overlap = np.linalg.lstsq(known, raw, rcond=None)[0]
     rest = raw - known @ overlap
     variance, directions = np.linalg.eigh(rest.T @ rest / len(rest))
-    keep = variance > 0.01
+    keep = variance > 1e-6
     basis = np.vstack([-overlap, np.eye(raw.shape[1])]) @ (directions[:, keep] / np.sqrt(variance[keep]))
     return recipe._replace(own=recipe.own | periodic, frequencies=frequencies, basis=basis)

@@ -32,7 +32,7 @@ def long_run_var(psi: Array) -> Array:
         total += 2 * (1 - lag / (lags + 1)) * np.vecdot(psi[:, lag:], psi[:, :-lag])
     return total
 
-# %% ../../nbs/core/25_uncertainty.ipynb #9d2984b4
+# %% ../../nbs/core/25_uncertainty.ipynb #580c244f
 def contrast_var(state: State, covariance: Array, contrasts: Array) -> Array:
     """The variance of each contrast of the coefficients, (r, K, P): the larger of the model's and the sandwich's."""
     index = coef_index(state.design, len(state.params.weights))
@@ -41,9 +41,9 @@ def contrast_var(state: State, covariance: Array, contrasts: Array) -> Array:
     directions = covariance @ flat
     sandwich = long_run_var(influence(state, directions[index].transpose(2, 0, 1)))
     T, P = state.design.columns.shape
-    return np.maximum(np.vecdot(flat, directions, axis=0), sandwich * T / max(T - P, 1))
+    return np.maximum((flat * directions).sum(axis=0), sandwich * T / max(T - P, 1))
 
-# %% ../../nbs/core/25_uncertainty.ipynb #9ebe4b88
+# %% ../../nbs/core/25_uncertainty.ipynb #c90f23c1
 def profile_var(state: State, system: System, covariance: Array, anchor: Array) -> Array:
     """The variance of the centred profiles b_kt + anchor'a_k, with that of the effects included: (K, T)."""
     var = state.posterior.var[:, 1:].copy()
@@ -51,7 +51,7 @@ def profile_var(state: State, system: System, covariance: Array, anchor: Array) 
     pull = np.zeros(len(covariance))
     for k, g in enumerate(absorbed(system, state.design)):
         g = g[:, 1:] - anchor[:, None]
-        var[k] += np.vecdot(g, covariance[index[k, :, None], index[k]] @ g, axis=0)
+        var[k] += (g * (covariance[index[k, :, None], index[k]] @ g)).sum(axis=0)
         pull[index[k]] += g.sum(axis=1) / var.size
     # Each value's covariance with the grand mean: through q(b), and through the effects.
     ones = from_zero(np.full(var.shape, 1 / var.size))

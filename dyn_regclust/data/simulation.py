@@ -70,7 +70,7 @@ def _messy_noise(n_series: int, n_times: int, rng: np.random.Generator) -> Array
     noise += 2 * rng.standard_normal(n_series)
     return noise.T
 
-# %% ../../nbs/data/00_simulate.ipynb #469f3826
+# %% ../../nbs/data/00_simulate.ipynb #c2660899
 def simulate(
     design: str = "clear",  # A row of the table above
     *,
@@ -81,6 +81,7 @@ def simulate(
     innovation_var: float | None = None,  # w
     ar_coef: float | None = None,  # Φ
     missing: float = 0.0,  # The chance that a reading is a gap
+    late: float = 0.0,  # The share of series that join late, missing up to the first nine tenths of the times
     random_state: int | np.random.Generator | None = None,
 ) -> Simulation:
     """Draw a panel from one of the standard designs."""
@@ -119,6 +120,9 @@ def simulate(
         X += 0.5 * rng.standard_normal((n, 1)) * factors[:, 0]
     if missing:
         X[rng.random(X.shape, dtype=np.float32) < missing] = np.nan
+    if late:
+        for row in np.flatnonzero(rng.random(n) < late):
+            X[row, : int(0.9 * T * rng.random())] = np.nan
     truth = (labels, profiles, intercept, coef, params)
     if design == "daily":
         times = pd.date_range("2024-01-01", periods=T, freq="30min")

@@ -89,7 +89,7 @@ def effect_table(fitted: Fitted, found: Estimates) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["factor", "cluster", "effect", "std"]).set_index("factor")
     return table.assign(lower=table["effect"] - Z95 * table["std"], upper=table["effect"] + Z95 * table["std"])
 
-# %% ../../nbs/estimators/03_tables.ipynb #12d0565a
+# %% ../../nbs/estimators/03_tables.ipynb #f2bea038
 UNITS = {
     None: "the readings' own units",
     "mean": "fractions of each series' mean",
@@ -112,7 +112,7 @@ def _choices(fitted: Fitted) -> dict[str, str]:
     how = "as given"
     if fit.path is not None:
         how = f"chosen from 1 to {len(fit.path.gain)}"
-        how += "; this is the end of the range, so there may be more" if len(fit.path.gain) == K > 1 else ""
+        how += "; this is the end of the range, so there may be more" if len(fit.path.gain) == K else ""
     periods = " and ".join(f"{period:g}" for period in fitted.periods)
     stage = ", then leave-one-out memberships" if fit.left_out else ""
     return {

@@ -12,7 +12,7 @@ from scipy.fft import dct
 from ..core.model import Array
 from .starts import SEPARATED, affinity, band_gains, make_view, one_hot, partition, separation
 
-# %% ../../nbs/search/03_choice.ipynb #c9c64dbc
+# %% ../../nbs/search/03_choice.ipynb #fe4d378b
 def held_out_error(gram: Array, weight: Array, labels: Array) -> Array:
     """Each series' weighted squared distance from the centre of the other members of its cluster."""
     members = one_hot(labels, labels.max() + 1) * weight[:, None]
@@ -20,9 +20,7 @@ def held_out_error(gram: Array, weight: Array, labels: Array) -> Array:
     own, cross = gram.diagonal(), affinity(gram, members)[np.arange(len(labels)), labels]
     mass = members.sum(axis=0)[labels]
     rest = np.where(alone, 1, mass - weight)
-    centre = (
-        np.vecdot(members, gram @ members, axis=0)[labels] - 2 * weight * rest * cross - weight**2 * own
-    ) / rest**2
+    centre = ((members * (gram @ members)).sum(axis=0)[labels] - 2 * weight * rest * cross - weight**2 * own) / rest**2
     return weight * np.where(alone, 2 * own, own - 2 * cross + centre)
 
 # %% ../../nbs/search/03_choice.ipynb #ff976783

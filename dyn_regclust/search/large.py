@@ -111,7 +111,7 @@ def rescore(X: Any, fit: Fit, spikes: Any, progress: bool) -> Fit:
     keep_occupied(series.tau, series.tau)
     return fit._replace(left_out=len(rows) > 0)
 
-# %% ../../nbs/search/06_large.ipynb #2bf5c115
+# %% ../../nbs/search/06_large.ipynb #5c5aa48a
 MAX_PASSES = 30
 
 
@@ -134,7 +134,7 @@ def fit_panel(X: Any, problem: Problem, rng: np.random.Generator, progress: bool
 
     spikes = sparse.csr_array((np.ones(len(series.spikes), bool), series.spikes.T), shape=(n, T))
     history: list[float] = []
-    change = np.vecdot(series.tau, (1 - series.tau) * (series.readings > 0)[:, None], axis=0)
+    change = (series.readings > 0) @ (series.tau * (1 - series.tau))
     for passes in range(1, MAX_PASSES + 1):
         state, gains = settle(sums, fit.state, problem)
         history += gains

@@ -4,17 +4,17 @@
 __all__ = ['Problem', 'Fit', 'clean', 'Attempt', 'climb', 'learn_noise', 'attempt', 'same_partition', 'search', 'with_cycles',
            'weather_columns', 'fit_sample']
 
-# %% ../../nbs/search/05_sample.ipynb #23145f9c
+# %% ../../nbs/search/05_sample.ipynb #18cf27ff
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.adaptive import AdaptiveNoise, LinkedBlock, link_block
-from ..core.algorithm import Run, ascend, initial_state, iterate, maximise
+from ..core.algorithm import Run, Step, ascend, initial_state, iterate, maximise
 from ..core.bound import State
 from ..core.calibration import calibrate, find_dead, lone_spikes
-from ..core.crossfit import CrossFit, cross_fit, held_out_score
+from ..core.crossfit import cross_fit, held_out_score
 from ..core.memberships import WhiteNoise
 from ..core.model import Array, Design
 from ..core.scaling import Scaling, spread_grows_with_level
@@ -87,19 +87,19 @@ def clean(raw: Array, ids: Array, problem: Problem) -> tuple[Array, Array, Scali
     y -= centre
     return y, live, scaling._replace(centre=centre), bool(robust)
 
-# %% ../../nbs/search/05_sample.ipynb #52b6a454
+# %% ../../nbs/search/05_sample.ipynb #4d0ba22f
 class Attempt(NamedTuple):
     """Both stages, run from one start."""
 
     noise: AdaptiveNoise
     block: LinkedBlock
     run: Run
-    cross: CrossFit
+    step: Step  # after cross-fitting
 
     @property
     def labels(self) -> Array:
         """The most likely cluster of each series."""
-        return self.cross.step.tau.argmax(axis=1)
+        return self.step.tau.argmax(axis=1)
 
 
 def climb(block: LinkedBlock, noise: AdaptiveNoise, state: State, problem: Problem) -> Attempt:
@@ -123,7 +123,7 @@ def attempt(y: Array, labels: Array, weight: Array, design: Design, problem: Pro
     noise = learn_noise(y, state, labels, weight) if problem.adaptive else AdaptiveNoise()
     return climb(link_block(y, noise.rho) if noise.rho else block, noise, state, problem)
 
-# %% ../../nbs/search/05_sample.ipynb #ad15c6cd
+# %% ../../nbs/search/05_sample.ipynb #8a58139a
 def same_partition(a: Array, b: Array) -> bool:
     """Do two labellings differ only in their numbering?"""
     return len(np.unique(a * len(a) + b)) == len(np.unique(a)) == len(np.unique(b))
@@ -136,7 +136,7 @@ def search(y: Array, z: Array, K: int, design: Design, problem: Problem) -> tupl
     best = attempt(y, labels, view.weight, design, problem)
     if separation(view, labels).min() > SEPARATED:
         return best, True
-    tried, top = [labels, best.labels], held_out_score(best.block, best.cross.step, best.noise)
+    tried, top = [labels, best.labels], held_out_score(best.block, best.step, best.noise)
 
     def improves(labels: Array) -> bool:
         nonlocal best, top
@@ -144,7 +144,7 @@ def search(y: Array, z: Array, K: int, design: Design, problem: Problem) -> tupl
             return False
         rival = attempt(y, labels, view.weight, design, problem)
         tried.extend([labels, rival.labels])
-        score = held_out_score(rival.block, rival.cross.step, rival.noise)
+        score = held_out_score(rival.block, rival.step, rival.noise)
         if better := score > top + 1:
             best, top = rival, score
         return better
@@ -175,7 +175,7 @@ def weather_columns(design: Design) -> Array:
     u = design.columns[:, 1 : design.n_shared]
     return u[:, ((u > u.min(axis=0)) & (u < u.max(axis=0))).any(axis=0)]
 
-# %% ../../nbs/search/05_sample.ipynb #305a9d6a
+# %% ../../nbs/search/05_sample.ipynb #63890762
 def fit_sample(raw: Array, ids: Array, problem: Problem) -> Fit:
     """Fit series that are all in memory."""
     raw = np.ascontiguousarray(raw, float)
@@ -188,18 +188,18 @@ def fit_sample(raw: Array, ids: Array, problem: Problem) -> Fit:
     best, separated = search(y, z, K, design, problem)
     del y, z
 
-    state, recipe = best.cross.step.state, with_cycles(best.cross.step.state, problem)
+    state, recipe = best.step.state, with_cycles(best.step.state, problem)
     reader = Reader.of(scaling, best.noise, robust, state)
     read = scan(raw, ids, reader)
     plain = best.noise == AdaptiveNoise() and np.array_equal(read.block.white.readings, best.block.white.readings)
     if not (plain and recipe is problem.recipe):
-        weight = best.cross.step.scores.weight[np.arange(live.sum()), best.labels]
+        weight = best.step.scores.weight[np.arange(live.sum()), best.labels]
         noise = learn_noise(read.y[live], state, best.labels, weight) if problem.adaptive else best.noise
         block = read.block if noise.rho == best.noise.rho else link_block(read.y, noise.rho)
         if recipe is not problem.recipe:
-            state = maximise(best.cross.step.sums, state._replace(design=recipe.design(problem.factors, problem.phase)))
+            state = maximise(best.step.sums, state._replace(design=recipe.design(problem.factors, problem.phase)))
         best = climb(block, noise, state, problem)
-    state, sums, tau, scores, _ = best.cross.step
+    state, sums, tau, scores, _ = best.step
     series = describe(read._replace(scores=scores), ids, tau, Reader.of(scaling, best.noise, robust, state))
-    progress = best.run.history, best.run.converged, best.cross.rounds > 0
+    progress = best.run.history, best.run.converged, best.step is not best.run.step
     return Fit(scaling, best.noise, robust, recipe, state, sums, series, *progress, separated, path)

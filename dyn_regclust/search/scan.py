@@ -52,7 +52,7 @@ def work_dtype(raw: Array, curves: Curves) -> type:
     v = curves.noise_var
     return np.float32 if curves.square.mean(axis=1).max() < 300 * v.min() and 1e-24 < v.min() < 1e24 else np.float64
 
-# %% ../../nbs/search/04_scan.ipynb #580adce2
+# %% ../../nbs/search/04_scan.ipynb #370bac1a
 class Scan(NamedTuple):
     """A block of series on the model's scale, cleaned and scored."""
 
@@ -85,14 +85,16 @@ LOUD = 1.3
 
 def scan(raw: Array, ids: Array, reader: Reader, spikes: Any = None) -> Scan:
     """Score raw series. Spikes are looked for unless `spikes` gives them."""
-    x = np.ascontiguousarray(raw, work_dtype(raw, reader.curves))
+    x: Array = np.ascontiguousarray(raw, work_dtype(raw, reader.curves))
+    if spikes is not None and spikes.nnz:
+        x = _blank(x, spikes.nonzero())
     dead = find_dead(x) if reader.robust else np.zeros(len(x), bool)
     if dead.any():
         x = _blank(x, dead)
-    if spikes is not None:
-        return Scan(*_read(_blank(x, spikes.nonzero()) if spikes.nnz else x, ids, reader), dead, spikes)
     y, _, block, scores = read = _read(x, ids, reader)
-    for _ in range(2 * reader.robust):  # a gross spike distorts its series' size, and can hide a smaller one
+    for _ in range(
+        2 * (reader.robust and spikes is None)
+    ):  # a gross spike distorts its series' size, and can hide a smaller one
         best = scores.log_lik.argmax(axis=1)
         expected = block.white.readings * reader.curves.noise_var[best]
         loud = np.flatnonzero(scores.distance[np.arange(len(x)), best] > LOUD * expected)
@@ -101,6 +103,8 @@ def scan(raw: Array, ids: Array, reader: Reader, spikes: Any = None) -> Scan:
             break
         found = sparse.csr_array((np.ones(len(rows), bool), (loud[rows], times)), shape=x.shape)
         x, spikes = _blank(x, (loud[rows], times)), found if spikes is None else spikes + found
+        if (spent := find_dead(x)).any():  # nothing varied but the spikes
+            x, dead = _blank(x, spent), dead | spent
         y, _, block, scores = read = _read(x, ids, reader)
     return Scan(*read, dead, spikes)
 

@@ -38,7 +38,7 @@ def spectra(y: Array) -> Array:
     z *= 1 / np.sqrt(np.maximum(np.median(squares) or squares.max() or 1.0, 1e-8 * squares))[:, None]
     return z.astype(np.float32)
 
-# %% ../../nbs/search/02_starts.ipynb #ecee726e
+# %% ../../nbs/search/02_starts.ipynb #4d77689e
 def band_gains(z: Array) -> Array:
     """A gain per frequency that whitens the series, then favours the bands in which they resemble each other."""
     T = z.shape[1]
@@ -55,7 +55,7 @@ def band_gains(z: Array) -> Array:
     likeness, squares = white @ white.T, white**2
     # Σ_{i≠j} z_if z_jf likeness_ij, with frequency f's own part of the likeness left out
     np.fill_diagonal(likeness, 0)
-    shared = np.vecdot(white, likeness @ white, axis=0) - squares.sum(axis=0) ** 2 + np.vecdot(squares, squares, axis=0)
+    shared = (white * (likeness @ white) + squares**2).sum(axis=0) - squares.sum(axis=0) ** 2
     shared = np.maximum(band_means(shared), 0)
     return np.sqrt(
         (shared + 0.02 * shared.max() + 1e-12) / (shared.max() + 1e-12) / (power + 1e-9 * power.max() + 1e-30)
