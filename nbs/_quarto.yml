@@ -30,9 +30,9 @@ format:
     include-in-header:
       text: <link rel="icon" href="data:,">
     grid:
-      sidebar-width: 270px
-      body-width: 860px
-      margin-width: 220px
+      sidebar-width: 260px
+      body-width: 980px
+      margin-width: 200px
 
 # _website/build.py lists the pages, folder by folder.
 metadata-files: [sidebar.yml]

@@ -3,10 +3,12 @@
 from io import BytesIO
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
-from dyn_regclust.widgets import identifiability
+from dyn_regclust import DynRegClust, simulate
+from dyn_regclust.widgets import explore, identifiability
 from dyn_regclust.widgets.frames import Chart, caption, slider
 
 
@@ -40,3 +42,44 @@ def test_a_frame_holds_only_its_own_drawing_and_the_axes_hold_still():
 def test_unknown_view():
     with pytest.raises(ValueError, match="'intercept' or 'slope'"):
         identifiability("level")
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    sim = simulate(n_series=24, n_times=40, n_clusters=3, missing=0.05, random_state=0)
+    names = [r"_$\cost$ <b>", *(f"meter {i}" for i in range(1, 24))]
+    X = pd.DataFrame(sim.X.T, pd.date_range("2024-03-01", periods=40, tz="Europe/London"), names)
+    return DynRegClust(3, normalize=None, seasonal=None).fit(X), X
+
+
+def test_explorer_matches_series_by_name_and_keeps_names_as_text(fitted):
+    model, X = fitted
+    view = explore(model, X.iloc[:, ::-1])
+    view.find.value = X.columns[0]
+    view.window.value = (5, 14)
+    figure = view.figure()
+    *_, series, curve = figure.axes[0].lines
+    np.testing.assert_allclose(series.get_ydata(), X.iloc[5:15, 0])
+    np.testing.assert_allclose(curve.get_ydata(), model.means_[model.labels_[0], 5:15])
+    assert X.columns[0] in [text.get_text() for text in figure.legends[0].texts]
+    assert view.note.value.startswith("From 2024-03-06")
+
+
+def test_each_control_of_the_explorer_redraws(fitted):
+    view = explore(*fitted)
+    pictures = {bytes(view.picture.value)}
+    for control, name, value in [(view.series, "index", 1), (view.cluster, "value", 2), (view.window, "value", (3, 3))]:
+        setattr(control, name, value)
+        pictures.add(bytes(view.picture.value))
+    assert len(pictures) == 4
+    assert {row for _, row in view.series.options} == {None, *np.flatnonzero(fitted[0].labels_ == 2)}
+    view.find.value = "absent"
+    assert view.note.value == "No series has that name."
+
+
+def test_explorer_refuses_other_series_and_an_unfitted_model(fitted):
+    model, X = fitted
+    with pytest.raises(ValueError, match="fitted to"):
+        explore(model, X.iloc[:, 1:])
+    with pytest.raises(ValueError, match="not fitted"):
+        explore(DynRegClust(), X)

@@ -18,7 +18,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-# %% ../../nbs/widgets/00_frames.ipynb #6e78e62e
+# %% ../../nbs/widgets/00_frames.ipynb #c113dfda
 def slider(name: str, values: Iterable[float], start: float) -> ipw.SelectionSlider:
     """A slider over `values`, set at `start`."""
     return ipw.SelectionSlider(
@@ -26,7 +26,7 @@ def slider(name: str, values: Iterable[float], start: float) -> ipw.SelectionSli
         value=start,
         description=name,
         style={"description_width": "8em"},
-        layout={"flex": "1 1 280px", "max_width": "420px"},
+        layout={"flex": "1 1 300px", "max_width": "420px"},
     )
 
 

@@ -16,7 +16,7 @@ SITE = Path(__file__).parents[2] / "_docs"
 PAGES = sorted(path.relative_to(SITE).as_posix() for path in SITE.rglob("*.html"))
 SUB_PATH = "/some/project/"
 DESKTOP, PHONE = {"width": 1400, "height": 900}, {"width": 375, "height": 740}
-WIDGET_PAGES = {"guides/widgets.html": 6, "guides/widgets_fitting.html": 3}  # and the sliders on each
+WIDGET_PAGES = {"guides/widgets.html": 2, "guides/widgets_ar1.html": 4, "guides/widgets_fitting.html": 3}  # sliders
 PROSE = """() => {
     const copy = document.querySelector("main").cloneNode(true);
     copy.querySelectorAll("pre, code, script, style, .katex").forEach(node => node.remove());
