@@ -6,6 +6,7 @@ from dyn_regclust.data.files import read_factors, read_panel
 from dyn_regclust.data.panel import Panel
 from dyn_regclust.data.simulation import simulate
 from dyn_regclust.estimators.model import DynRegClust
+from dyn_regclust.estimators.selection import select_k
 
 __all__ = [
     "DynRegClust",
@@ -16,5 +17,6 @@ __all__ = [
     "heating_degrees",
     "read_factors",
     "read_panel",
+    "select_k",
     "simulate",
 ]
