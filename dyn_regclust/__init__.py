@@ -5,7 +5,7 @@ from dyn_regclust.data.factors import calendar_factors, cooling_degrees, heating
 from dyn_regclust.data.files import read_factors, read_panel
 from dyn_regclust.data.panel import Panel
 from dyn_regclust.data.simulation import simulate
-from dyn_regclust.estimators.model import DynRegClust
+from dyn_regclust.estimators.model import DynRegClust, load
 from dyn_regclust.estimators.selection import select_k
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "cooling_degrees",
     "datasets",
     "heating_degrees",
+    "load",
     "read_factors",
     "read_panel",
     "select_k",
