@@ -224,11 +224,14 @@ class _Aligner:
             self.filled[name] = filled
         return result
 
-# %% ../../nbs/data/03_alignment.ipynb #a4d7e87b
+# %% ../../nbs/data/03_alignment.ipynb #41a921c6
 def dated_rows(table: pd.DataFrame) -> pd.DataFrame | None:
     "`table` indexed by the dates in its index or its one column of dates; None if it has neither."
     if holds_dates(table.index):
-        return table.set_axis(as_dates(table.index))
+        dates = as_dates(table.index)
+        table = table.copy(deep=False)
+        table.index = dates
+        return table
     dated = [i for i, dtype in enumerate(table.dtypes) if dtype.kind in "OMU" and holds_dates(table.iloc[:, i])]
     if len(dated) > 1:
         names = ", ".join(repr(table.columns[i]) for i in dated)

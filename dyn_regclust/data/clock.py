@@ -6,17 +6,16 @@
 __all__ = ['MAX_CELLS', 'DAY', 'TimeError', 'is_date', 'holds_dates', 'as_dates', 'localize_clock', 'regular_clock',
            'future_times']
 
-# %% ../../nbs/data/02_clock.ipynb #9103695c
+# %% ../../nbs/data/02_clock.ipynb #1097bf25
 import re
 import warnings
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 from pandas.tseries.frequencies import to_offset
 
-# %% ../../nbs/data/02_clock.ipynb #6fe30d47
+# %% ../../nbs/data/02_clock.ipynb #209adc3c
 class TimeError(ValueError):
     "A time that cannot be used; `label` is the one at fault."
 
@@ -34,7 +33,6 @@ _DATE = re.compile(
     (?:,?[T\s]+\d.*|Z)?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_YEAR_LAST = re.compile(r"\b\d\d?([-/.])\d\d?\1(?:\d{4}|\d\d)\b")
 _OFFSET = r"(?i)(\d:\d\d(?:\.\d+)?|T\d{4,6})\s?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
 
 
@@ -53,26 +51,21 @@ def holds_dates(labels: pd.Index | pd.Series) -> bool:
     sample = sample[~pd.isna(sample)]
     return 2 * sum(map(is_date, sample)) > len(sample)
 
-# %% ../../nbs/data/02_clock.ipynb #01aaba92
+# %% ../../nbs/data/02_clock.ipynb #c4c51066
 def _parse(text: pd.Index, dayfirst: bool) -> pd.DatetimeIndex:
-    "Dates in UTC, by the first label's format and then label by label; NaT where a label does not fit."
+    "Dates in UTC, by the first label's format where that fits, which is quick; NaT for a label that is no date."
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
-        year_last = _YEAR_LAST.match(text[0])
-        pattern = guess_datetime_format(text[0], dayfirst=dayfirst) if year_last else "ISO8601"
-        if pattern and year_last and pattern.startswith("%d") != dayfirst:
-            pattern = None
-        dates = pd.Series(pd.to_datetime(text, format=pattern or "ISO8601", errors="coerce", utc=True))
-        left = np.flatnonzero(dates.isna())
-        if len(left):
-            dates = dates.dt.as_unit("us")
-            dates.iloc[left] = pd.to_datetime([_parse_one(label, dayfirst) for label in text[left]], utc=True)
-    return pd.DatetimeIndex(dates)
-
-
-def _parse_one(label: str, dayfirst: bool) -> Any:
-    dayfirst = dayfirst and not label[:4].isdigit()
-    return pd.to_datetime(label if is_date(label) else "", dayfirst=dayfirst, errors="coerce", utc=True)
+        pattern = None if text[0][:4].isdigit() else guess_datetime_format(text[0], dayfirst=dayfirst)
+        dates = pd.to_datetime(text, format=pattern or "ISO8601", errors="coerce", utc=True).to_numpy("datetime64[us]")
+        left = np.isnat(dates)
+        if left.any():
+            left[left] = [is_date(label) for label in text[left]]
+            dates, year_first = dates.copy(), np.asarray(text.str.match(r"\d{4}"))
+            for group, order in ((left & year_first, False), (left & ~year_first, dayfirst)):
+                others = pd.to_datetime(text[group], format="mixed", dayfirst=order, errors="coerce", utc=True)
+                dates[group] = others.to_numpy("datetime64[us]")
+    return pd.DatetimeIndex(dates, tz="UTC")
 
 
 def _day_comes_first(text: pd.Index, dayfirst: bool | None) -> bool:
@@ -114,7 +107,7 @@ def _from_text(text: pd.Index, dayfirst: bool | None) -> pd.DatetimeIndex:
 
 def as_dates(labels: pd.Index | pd.Series, dayfirst: bool | None = None) -> pd.DatetimeIndex:
     "`labels` as dates, in the order given. Periods stand for their first moment."
-    index = pd.Index(labels)
+    index = pd.Index(labels, dtype=labels.dtype)
     if index.hasnans:
         raise TimeError(f"Time number {np.argmax(index.isna()) + 1} is empty; every reading needs a time.")
     if isinstance(index, pd.PeriodIndex):
@@ -123,7 +116,7 @@ def as_dates(labels: pd.Index | pd.Series, dayfirst: bool | None = None) -> pd.D
         return index
     return _from_text(index.astype(str).str.strip(), dayfirst).rename(index.name)
 
-# %% ../../nbs/data/02_clock.ipynb #c68eba5a
+# %% ../../nbs/data/02_clock.ipynb #31699bc7
 MAX_CELLS = 1_000_000_000
 DAY = pd.Timedelta(days=1)
 
@@ -131,7 +124,8 @@ DAY = pd.Timedelta(days=1)
 def _step(ticks: np.ndarray, times: pd.Index, n_series: int, strict: bool = False) -> int:
     "The longest step through all `ticks`. With `strict`, a few stray times may not shorten the usual step."
     jumps = np.diff(ticks)
-    step, usual = int(np.gcd.reduce(jumps)), int(np.sort(jumps)[(len(jumps) - 1) // 2])
+    sizes, counts = np.unique(jumps, return_counts=True)
+    step, usual = int(np.gcd.reduce(sizes)), int(sizes[counts.argmax()])
     if strict and step < usual and (usual > 4 * step or (jumps % usual != 0).mean() < 0.1):
         phases, counts = np.unique(ticks % usual, return_counts=True)
         stray = times[ticks % usual != phases[counts.argmax()]][0]

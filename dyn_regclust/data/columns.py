@@ -6,7 +6,7 @@
 __all__ = ['Coded', 'coded', 'is_constant_within', 'time_columns', 'parse_times', 'read_times', 'located', 'in_zone', 'floored',
            'on_regular_clock', 'series_column']
 
-# %% ../../nbs/data/05_columns.ipynb #e6581c4a
+# %% ../../nbs/data/05_columns.ipynb #117e5ecd
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .clock import DAY, TimeError, as_dates, holds_dates, regular_clock
-from .tables import Table, as_text, holds_numbers, listing
+from .tables import Table, as_text, listing, text_columns
 
 # %% ../../nbs/data/05_columns.ipynb #d7b39c7a
 class Coded(NamedTuple):
@@ -43,7 +43,7 @@ def is_constant_within(values: np.ndarray, groups: np.ndarray) -> bool:
     last[groups] = values
     return bool((last[groups] == values).all())
 
-# %% ../../nbs/data/05_columns.ipynb #37bb8e60
+# %% ../../nbs/data/05_columns.ipynb #c0fd34cd
 _TIME_NAME = re.compile(r"(date|time|date.?time|time.?stamp|start|from|day|week|month|year|period|step|t)", re.I)
 
 
@@ -51,11 +51,16 @@ def _head(column: pa.ChunkedArray) -> pd.Index:
     return pd.Index(as_text(column[:40]).to_pylist()).drop("", errors="ignore")
 
 
+def _mostly(column: pa.ChunkedArray, pattern: str) -> bool:
+    head = _head(column)
+    return len(head) > 0 and 2 * head.str.fullmatch(pattern).sum() > len(head)
+
+
 def time_columns(table: Table, time: str | Sequence[str] | None) -> list[str]:
     "The column that holds the time, or the two that hold its date and time of day; empty if there is none."
     if time is not None:
         return [time] if isinstance(time, str) else list(time)
-    others = [name for name, column in table.columns.items() if not holds_numbers(column[:40])]
+    others = text_columns(table, list(table.columns))
     dated = [name for name in others if holds_dates(_head(table[name]))]
     named = [name for name in dated or table.columns if _TIME_NAME.fullmatch(name)]
     found = dated if len(dated) == 1 else named or dated
@@ -63,7 +68,7 @@ def time_columns(table: Table, time: str | Sequence[str] | None) -> list[str]:
         raise ValueError(f"In {table.file}, any of {listing(found)} could be the time. Choose one with time=.")
     if dated and not _head(table[found[0]]).str.contains(r"[1-9]\d?:|:\d?[1-9]").any():
         clock_time = r"(?i)\d\d?:\d\d(:\d\d)?\s?([ap]m)?"
-        found += [name for name in others if _head(table[name]).str.fullmatch(clock_time).mean() > 0.5][:1]
+        found += [name for name in others if _mostly(table[name], clock_time)][:1]
     return found
 
 
@@ -105,6 +110,11 @@ def read_times(table: Table, names: Sequence[str], dayfirst: bool | None) -> tup
             f"Rows without a time were left out of {table.file}: {', '.join(map(str, table.rows[~keep][:8]))}."
         )
         table, labels, codes = table.keep(keep), labels[timed], (timed.cumsum() - 1)[codes[keep]]
+    serials = r"[3-5]\d{4}([.,]\d+)?"
+    if not typed and re.search("(?i)date|time|day", names[0]) and labels.str.fullmatch(serials).all():
+        days = pd.to_datetime(labels.str.replace(",", ".").astype(float), unit="D", origin="1899-12-30").round("s")
+        notes.append(f"The numbers in {names[0]!r} were read as a spreadsheet's dates, from {days.min()}.")
+        return table, Coded(days.rename(names[0]), codes), notes
     try:
         times = parse_times(labels, dayfirst)
     except TimeError as error:
@@ -164,16 +174,16 @@ def on_regular_clock(table: Table, times: Coded, n_series: int) -> Coded:
         raise located(error, table, times) from None
     return Coded(clock, clock.get_indexer(times.labels)[times.codes])
 
-# %% ../../nbs/data/05_columns.ipynb #5f12d8e3
+# %% ../../nbs/data/05_columns.ipynb #806ea9d7
 def series_column(table: Table, names: Sequence[str], time_codes: np.ndarray) -> str:
     "Which of the columns `names` holds the names of the series."
-    candidates = [name for name in names if not holds_numbers(table[name])]
+    candidates = text_columns(table, names)
     if len(candidates) == 1 and len(names) == 2:
         return candidates[0]
     codes, repeats = {}, {}
     most_series = 2 * np.bincount(time_codes).max()
     for name in names:
-        if name in candidates or not _head(table[name]).str.contains(r"[.,]|^-").any():
+        if name in candidates or not _mostly(table[name], r"-?\d*[.,]\d+|-\d+"):
             labels, codes[name] = coded(table[name])
             if name in candidates or len(labels) <= most_series:
                 pairs = codes[name].astype(np.int64) * (time_codes.max() + 1) + time_codes

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_factors', 'read_panel']
 
-# %% ../../nbs/data/06_files.ipynb #85022dc8
+# %% ../../nbs/data/06_files.ipynb #0323cdad
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -37,9 +37,10 @@ from dyn_regclust.data.tables import (
     present,
     read_numbers,
     read_table,
+    text_columns,
 )
 
-# %% ../../nbs/data/06_files.ipynb #3454516c
+# %% ../../nbs/data/06_files.ipynb #f8ce8ce8
 @dataclass(frozen=True)
 class _Spelling:
     "How a file writes its numbers and times."
@@ -80,9 +81,12 @@ def _timed(table: Table, names: list[str], dayfirst: bool | None) -> tuple[Table
 
 
 def _other_columns(table: Table, taken: Sequence[str | None]) -> list[str]:
-    "The columns not `taken`, less an unnamed one that only numbers the rows."
-    counters = [name for name in ("column 1", "Unnamed: 0", "__index_level_0__") if name in table.columns]
-    skipped = {*taken, *(name for name in counters if coded(table[name]).labels.astype(str).str.isdigit().all())}
+    "The columns not `taken`, less one that only numbers the rows."
+    skipped = set(taken)
+    for name in table.columns.keys() & {"column 1", "Unnamed: 0", "__index_level_0__", "id", "index"}:
+        labels = coded(table[name]).labels.astype(str)
+        if len(labels) == len(table.rows) and labels.str.isdigit().all():
+            skipped.add(name)
     return [name for name in table.columns if name not in skipped]
 
 
@@ -105,7 +109,7 @@ def read_factors(
     spelling = _Spelling(_as_list(missing), decimal, dayfirst, timezone)
     return _factor_table(table, names, in_zone(table, times, timezone), spelling).sort_index(kind="stable")
 
-# %% ../../nbs/data/06_files.ipynb #993afa2a
+# %% ../../nbs/data/06_files.ipynb #42e0b3d6
 def _gather(table: Table, values: np.ndarray, series: Coded, times: Coded, average: bool) -> Panel:
     "The panel of `values`, whose last axis is the table's rows; the codes of `series` and `times` broadcast to it."
     shape = len(series.labels), len(times.labels)
@@ -150,7 +154,8 @@ def _series_names(table: Table, name: str) -> Coded:
     labels, codes = coded(table[name])
     if "" in labels:
         raise ValueError(f"{table.where((codes == labels.get_loc('')).argmax())}: the series in {name!r} has no name.")
-    return Coded(labels.rename(name), codes)
+    merged, names = labels.astype(str).str.replace("\u00a0", " ").factorize()
+    return Coded(pd.Index(names, name=name), merged.astype(codes.dtype)[codes])
 
 
 def _turned(table: Table, series: str | None, spelling: _Spelling, freq: str | None) -> tuple[Panel, list[str]]:
@@ -174,8 +179,9 @@ def _turned(table: Table, series: str | None, spelling: _Spelling, freq: str | N
 
 def _wide_readings(table: Table, names: list[str], spelling: _Spelling) -> tuple[np.ndarray, Coded, list[str]]:
     "The readings of a table with one column for each series, the series, and notes."
-    text = [name for name in names if not holds_numbers(table[name][:200], spelling.missing)]
-    text = [name for name in text if not holds_numbers(table[name][-2000:], spelling.missing)]
+    with_unit = re.compile(r"[-+]?[\d.,]+ ?[^\d:/-]+")  # Such a column is a series, and its unit an error.
+    text = text_columns(table, names, spelling.missing)
+    text = [name for name in text if not with_unit.fullmatch(str(table[name][0]))]
     names = [name for name in names if name not in text]
     if not names:
         raise ValueError(f"{table.file} has no column of numbers. Readings must be plain numbers, without units.")
@@ -217,10 +223,12 @@ _SERIES_NAME = re.compile(r"(.*[_ ])?id|series|meter|station|site|building|senso
 
 
 def _is_long(table: Table, names: list[str], times: Coded, missing: list[Any]) -> bool:
-    "Whether times repeat, a column has a name like `meter_id`, or there is just one of text and one of numbers."
-    if len(names) == 2 and sum(holds_numbers(table[name], missing) for name in names) == 1:
+    "Whether times repeat, or a column with a name like `meter_id` does."
+    text = text_columns(table, names, missing) if len(names) == 2 else []
+    if len(text) == 1 and (len(times.labels) < len(times.codes) or _SERIES_NAME.fullmatch(text[0])):
         return True
-    if 1 < len(names) < 10 and sum(bool(_SERIES_NAME.fullmatch(name)) for name in names) == 1:
+    named = [name for name in names if _SERIES_NAME.fullmatch(name)]
+    if len(names) > 1 and len(named) == 1 and 2 * len(coded(table[named[0]]).labels) <= len(times.codes):
         return True
     return len(names) > 1 and 1.5 * len(times.labels) <= len(times.codes)
 
