@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['typical_effects', 'effects', 'convergence', 'selection']
 
-# %% ../../nbs/plots/02_checks.ipynb #c0031a89
-from typing import Any
-
+# %% ../../nbs/plots/02_checks.ipynb #38c8e71e
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from ..estimators.model import DynRegClust
+from ..estimators.selection import Selection
 from .figures import GREY, INK, SHORT_UNITS, Plot, cluster_legend, colour, panels, shorten, styled
 
 # %% ../../nbs/plots/02_checks.ipynb #480dc47d
@@ -67,20 +66,20 @@ def convergence(model: DynRegClust) -> Plot:
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     return figure
 
-# %% ../../nbs/plots/02_checks.ipynb #e7ce1215
+# %% ../../nbs/plots/02_checks.ipynb #4c9daea5
 _CRITERIA = {
     "Information criteria": ["bic", "icl"],
-    "Held-out score": ["held_out"],
+    "Held-out error removed": ["held_out"],
     "Separation": ["separation"],
-    "Stability": ["stability"],
+    "Stability (adjusted Rand)": ["stability"],
 }
 
 
 @styled
-def selection(result: Any) -> Plot:
+def selection(result: Selection) -> Plot:
     """The evidence for each K, from the result of `select_k`."""
     table = result.table.replace([np.inf, -np.inf], np.nan)
-    figure, axes = panels(len(_CRITERIA), height=1.7, sharex=True)
+    figure, axes = panels(len(_CRITERIA), height=1.9, sharex=True)
     for ax, (label, columns) in zip(axes, _CRITERIA.items()):
         for column, style in zip(columns, ["o-", "x--"]):
             ax.plot(table.index, table[column], style, color=INK, markersize=4, linewidth=1, label=column.upper())
