@@ -1,6 +1,7 @@
 """The published algorithm, its reference models, its criteria, and the oracle and ceiling."""
 
 from itertools import islice, permutations
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from dyn_regclust.core.profiles import make_system, profile_means
 from dyn_regclust.core.tridiagonal import Tridiagonal, factorise
 from dyn_regclust.data.simulation import simulate
-from dyn_regclust.paper import ConstantCenters, PaperVEM, TwoStep, crit1, crit2, crit3, criteria, match_labels
+from dyn_regclust.paper import ConstantCenters, PaperVEM, TwoStep, crit1, crit2, crit3, criteria, match_labels, table1
 from dyn_regclust.paper.kalman import smooth
 from dyn_regclust.paper.references import bayes_ceiling, draw_deviations, label_posterior, oracle
 from dyn_regclust.paper.vem import coordinate_ascent, kmeans_start, pooled_regression
@@ -202,3 +203,36 @@ def test_ceiling_is_one_when_clear_and_near_chance_when_hopeless(sim):
     assert bayes_ceiling(hopeless, n_sweeps=200) < norm.ppf(0.9999, 0.5, 0.5 / np.sqrt(200))
     with pytest.raises(ValueError, match="white noise"):
         bayes_ceiling(simulate("messy", n_series=8, n_times=10, random_state=0))
+
+
+@pytest.fixture(scope="module")
+def stored():
+    return pd.read_csv(Path(__file__).parents[1] / "nbs/paper/table1.csv.gz")
+
+
+def test_table_command_reproduces_the_stored_results(stored, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(table1, "CONFIGURATIONS", [table1.Configuration("clear", 20, 100, K) for K in (4, 2)])
+    table1.main(["--out", str(tmp_path / "table.csv"), "--datasets", "2", "--jobs", "1"])
+    fresh = pd.read_csv(tmp_path / "table.csv")
+    assert len(fresh) == 2 * 2 * 5 and fresh.crit1.notna().all() and "4/4" in capsys.readouterr().err
+    pairs = fresh.query("method != 'DynRegClust'").merge(stored, on=["design", "n", "T", "K", "seed", "method"])
+    assert len(pairs) == 2 * 2 * 4
+    for name in ("crit1", "crit2", "crit3"):
+        assert_allclose(pairs[f"{name}_x"], pairs[f"{name}_y"], rtol=1e-3, err_msg="run `make table1`")
+
+
+@pytest.mark.parametrize(
+    "options", [["--datasets", "0"], ["--jobs", "0"], ["--out", "absent/table.csv"], ["--out", "."]]
+)
+def test_table_command_refuses_bad_options_before_running(options, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match="2"):
+        table1.main(["--out", "table.csv", *options])
+    assert not list(tmp_path.iterdir())
+
+
+def test_stored_results_are_complete_and_meet_the_published_upper_half(stored):
+    assert stored.groupby(["n", "T", "K", "method"]).size().tolist() == [200] * 40
+    ours = stored.query("method == 'PaperVEM' and K == 4 and T == 100").groupby("n")
+    assert (ours.crit1.mean() <= [0.460, 0.133]).all() and (ours.crit2.mean() <= [0.071, 0.059]).all()
+    assert (ours.crit3.mean().round(3) >= [0.988, 1.000]).all()

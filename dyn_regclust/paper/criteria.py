@@ -14,13 +14,13 @@ from scipy.optimize import linear_sum_assignment
 from ..core.model import Array
 from ..data.simulation import Simulation
 
-# %% ../../nbs/paper/06_criteria.ipynb #5d86e41c
+# %% ../../nbs/paper/06_criteria.ipynb #cbb55550
 def match_labels(
     true: Array,  # z, whole numbers from 0, (n,)
     estimated: Array,  # ẑ, likewise
     n_clusters: int = 0,  # K, if the last clusters may be empty
 ) -> Array:
-    """ρ: for each true cluster, the estimated cluster that stands for it."""
+    """For each true cluster, the estimated cluster that stands for it."""
     true, estimated = np.asarray(true), np.asarray(estimated)
     if true.ndim != 1 or true.shape != estimated.shape or not len(true):
         raise ValueError(f"Need one label per series on both sides, not shapes {true.shape} and {estimated.shape}.")
