@@ -23,8 +23,10 @@ export: .venv/ready  ## Notebooks to package
 	.venv/bin/ruff format .
 	.venv/bin/nbdev-export
 
-table1: .venv/ready  ## Rerun the paper's Table 1; its page reads the file
+table1: .venv/ready  ## Rerun the paper's Table 1 and refresh its page
 	.venv/bin/python -m dyn_regclust.paper.table1 --out nbs/paper/table1.csv.gz
+	.venv/bin/nbdev-test nbs/paper/08_table1.ipynb --save
+	.venv/bin/nbdev-clean --fname nbs/paper/08_table1.ipynb
 
 docs: docs-tools $(QUARTO_ENV)/bin/quarto $(ASSETS) .venv/ready  ## The website, in _docs/; PAGES='core/0*' builds a part
 	set -f; micromamba run -p "$(QUARTO_ENV)" .venv/bin/python nbs/_website/build.py $(PAGES)
