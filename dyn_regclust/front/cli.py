@@ -65,7 +65,7 @@ class _Version(Action):
         print(f"dyn-regclust {version('dyn_regclust')}")
         parser.exit()
 
-# %% ../../nbs/front/05_cli.ipynb #d70d0cd7
+# %% ../../nbs/front/05_cli.ipynb #5de6b3ad
 def _add_reading(command: ArgumentParser, panel: bool = True) -> None:
     add = command.add_argument_group("reading files (inferred where left out)").add_argument
     add("--time", nargs="+", metavar="COLUMN", help="the column of times, or those of date and time of day")
@@ -144,12 +144,19 @@ def make_parser() -> ArgumentParser:
     )
     forecast.add_argument("--steps", type=_count, required=True, metavar="N", help="how many steps ahead")
     forecast.add_argument("--factors", type=_path, metavar="FILE", help="the factors at the future times")
+    forecast.add_argument(
+        "--of",
+        choices=["series", "clusters", "total"],
+        default="series",
+        help="each series (the default), each cluster's total, or the panel's",
+    )
+    forecast.add_argument("--level", type=float, help="the intervals' coverage (default: 0.95)")
     _add_model(fit)
     for command in (fit, predict, forecast, impute):
         _add_reading(command, panel=command is not forecast)
     return parser
 
-# %% ../../nbs/front/05_cli.ipynb #5873413d
+# %% ../../nbs/front/05_cli.ipynb #33980af3
 _PHRASES = {
     "read_panel ": "",
     ", or use tz_localize": "",
@@ -161,8 +168,8 @@ _PHRASES = {
 _ARGUMENT = re.compile(
     r"(?P<quoted>(?<!\w)'[^']*')"
     r"|(?<![\w/])(?P<given>time|series|value|freq|missing|timezone|decimal|sep|header|encoding|sheet"
-    r"|factor_columns|factors|n_clusters)=(?P<valued>(?=[\w'\"]))?"
-    r"|^(?P<setting>normalize|seasonal|effects|tol)(?= must| names)"
+    r"|factor_columns|factors|steps|n_clusters)=(?P<valued>(?=[\w'\"]))?"
+    r"|^(?P<setting>normalize|seasonal|effects|tol|level)(?= must| names)"
 )
 
 

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['Check', 'run_checks', 'verdict']
 
-# %% ../../nbs/front/02_trust.ipynb #e2cb24bd
-from typing import NamedTuple
+# %% ../../nbs/front/02_trust.ipynb #9569e0d8
+from typing import Any, NamedTuple
 
 from ..estimators.model import DynRegClust
+from ..plots.checks import sampled_residuals
 
-# %% ../../nbs/front/02_trust.ipynb #bc1319b7
+# %% ../../nbs/front/02_trust.ipynb #5f3a994f
 class Check(NamedTuple):
     """One check of a fit."""
 
@@ -51,7 +52,8 @@ def _sizes(model: DynRegClust) -> Check:
 
 
 def _range(model: DynRegClust) -> Check:
-    inside = model.n_clusters_ < model.max_clusters
+    path = model._ready().fit.path
+    inside = path is not None and model.n_clusters_ < len(path.gain)
     text = "inside the range searched." if inside else "at the end of the range searched. There may be more clusters."
     return Check("Number of clusters", inside, f"The choice of {model.n_clusters_} lies {text}")
 
@@ -62,11 +64,22 @@ def _coverage(model: DynRegClust) -> Check:
     return Check("Readings", bool(share >= 0.5), text)
 
 
-def run_checks(model: DynRegClust) -> list[Check]:
-    """The checks that apply to this model."""
+def _residuals(model: DynRegClust, X: Any) -> Check:
+    table = sampled_residuals(model, X)
+    beyond_chance = table.loc[table["whitened"].abs() > 2 * table["band"], "whitened"]
+    if beyond_chance.empty:
+        return Check("Residuals", True, "What the model leaves unexplained is no more correlated than chance allows.")
+    (k, lag), value = beyond_chance.abs().idxmax(), beyond_chance.iloc[beyond_chance.abs().argmax()]
+    text = f"The strongest correlation left unexplained is {value:.2f}, at lag {lag} in cluster {k}. "
+    text += "Beyond ±0.3, members have patterns of their own, and probabilities may be too confident."
+    return Check("Residuals", bool(abs(value) <= 0.3), text)
+
+
+def run_checks(model: DynRegClust, X: Any) -> list[Check]:
+    """The checks that apply to a model fitted to `X`."""
     checks = [_convergence, _coverage, _sizes]
     checks += [_separation, _confidence] * (model.n_clusters_ > 1) + [_range] * (model.n_clusters == "auto")
-    return [check(model) for check in checks]
+    return [*(check(model) for check in checks), _residuals(model, X)]
 
 
 def verdict(checks: list[Check]) -> str:

@@ -53,7 +53,7 @@ def styled(plot: Callable[P, Plot]) -> Callable[P, Plot]:
 
     return in_style
 
-# %% ../../nbs/plots/00_figures.ipynb #c16c93d3
+# %% ../../nbs/plots/00_figures.ipynb #9842f916
 with _style():
     PALETTE: list[str] = matplotlib.rcParams["axes.prop_cycle"].by_key()["color"]
 INK, GREY = "#222222", "#999999"
@@ -71,9 +71,9 @@ def shorten(name: object, length: int = 28) -> str:
     return text if len(text) <= length else f"{text[: length // 2]}…{text[-(length // 2 - 1) :]}"
 
 
-def panels(count: int, height: float = 1.9, **shared: Any) -> tuple[Plot, list[Axes]]:
-    """A figure with `count` axes, two to a row."""
-    rows, columns = (count + 1) // 2, min(count, 2)
+def panels(count: int, height: float = 1.9, across: int = 2, **shared: Any) -> tuple[Plot, list[Axes]]:
+    """A figure with `count` axes, `across` to a row."""
+    rows, columns = -(-count // across), min(count, across)
     figure = Plot(figsize=(8.5 if columns > 1 else 7.5, 0.7 + height * rows))
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in axes[count:]:
