@@ -1,5 +1,6 @@
 """The command line, the report and the result files."""
 
+import ast
 import re
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import tarfile
 import zipfile
 from html.parser import HTMLParser
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
+import dyn_regclust
 from dyn_regclust import DynRegClust, load, read_panel, simulate
 from dyn_regclust.front import findings, report
 from dyn_regclust.front.cli import in_options, main
@@ -252,3 +255,17 @@ def test_the_wheel_built_from_the_sdist_holds_the_whole_package(tmp_path):
     build("wheel", next((tmp_path / "sdist").iterdir()))
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {"dyn_regclust/front/report.html", "dyn_regclust/book.mplstyle"} < wanted <= set(wheel.namelist())
+
+
+def test_type_checkers_see_the_names_that_load_lazily():
+    nodes = ast.walk(ast.parse(Path(dyn_regclust.__file__).read_text()))
+    declared = {
+        alias.asname: node.module
+        for node in nodes
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+        if alias.asname
+    }
+    assert sorted(declared) == dir(dyn_regclust)
+    for name, module in declared.items():
+        assert getattr(dyn_regclust, name) is getattr(import_module(module), name)
