@@ -159,7 +159,7 @@ def search(y: Array, spectra: Spectra, K: int, design: Design, problem: Problem)
             break
     return best, False
 
-# %% ../../nbs/search/06_sample.ipynb #d7658d04
+# %% ../../nbs/search/06_sample.ipynb #88bce53e
 def with_cycles(state: State, problem: Problem) -> Recipe:
     """The recipe, with seasonal terms wherever the fitted curves have a cycle that the factors do not state."""
     recipe, factors, phase, periods = problem.recipe, problem.factors, problem.phase, problem.periods
@@ -168,6 +168,8 @@ def with_cycles(state: State, problem: Problem) -> Recipe:
     stated = recipe.position[periodic_columns(factors, phase, periods)]
     curves = state.means() - state.params.coef[:, stated] @ state.design.columns[:, stated].T
     frequencies = find_harmonics(curves, periods, problem.always)
+    if len(frequencies) and len(stated):  # a periodic factor's average effect lies in the lowest harmonics
+        frequencies = find_harmonics(curves, periods, always=6)
     return add_cycles(recipe, factors, phase, periods, frequencies) if len(frequencies) else recipe
 
 
@@ -176,7 +178,7 @@ def weather_columns(design: Design) -> Array:
     u = design.columns[:, 1 : design.n_shared]
     return u[:, ((u > u.min(axis=0)) & (u < u.max(axis=0))).any(axis=0)]
 
-# %% ../../nbs/search/06_sample.ipynb #38d270ba
+# %% ../../nbs/search/06_sample.ipynb #8b76a52c
 def fit_sample(raw: Array, ids: Array, problem: Problem) -> Fit:
     """Fit series that are all in memory."""
     raw = np.ascontiguousarray(raw, float)
@@ -184,14 +186,15 @@ def fit_sample(raw: Array, ids: Array, problem: Problem) -> Fit:
     spectra, design = make_spectra(y), problem.recipe.design(problem.factors, problem.phase)
     K, path = problem.n_clusters, None
     if K is None:
-        path = trace_path(spectra, weather_columns(design), max(1, min(problem.max_clusters, len(y) // 2)))
+        distinct = spectra.distinct(at_least=12)
+        path = trace_path(distinct, weather_columns(design), max(1, min(problem.max_clusters, len(distinct.z) // 2)))
         K = recommend(path)
     best, separated = search(y, spectra, K, design, problem)
     del y, spectra
 
     state, recipe = best.step.state, with_cycles(best.step.state, problem)
     reader = Reader.of(scaling, best.noise, robust, state)
-    read = scan(raw, ids, reader)
+    read = scan(raw, ids, reader, loud=0.0)
     plain = best.noise == AdaptiveNoise() and np.array_equal(read.block.white.readings, best.block.white.readings)
     if not (plain and recipe is problem.recipe):
         weight = best.step.scores.weight[np.arange(live.sum()), best.labels]

@@ -13,7 +13,7 @@ from ..core.crossfit import keep_occupied
 from ..core.model import Array
 from .views import View
 
-# %% ../../nbs/search/03_starts.ipynb #07bc87b4
+# %% ../../nbs/search/03_starts.ipynb #3d3334c3
 def one_hot(labels: Array, n_clusters: int) -> Array:
     """Hard memberships: (n, K). A label of -1 belongs nowhere."""
     return (labels[:, None] == np.arange(n_clusters)).astype(float)
@@ -41,14 +41,14 @@ def partition(view: View, n_clusters: int) -> Array:
     tree, smallest = ward(points[tame]), np.clip(tame.sum() // (4 * n_clusters), 1, 3)
     for branches in (*range(n_clusters, 2 * n_clusters + 3), n_clusters):
         branch = fcluster(tree, branches, "maxclust") - 1
-        sizes = np.bincount(branch)
-        if (sizes >= smallest).sum() >= n_clusters:
+        sizes = np.bincount(branch, view.trust[tame])
+        if (sizes > smallest - 0.5).sum() >= n_clusters:
             break
     rank = np.argsort(np.argsort(-sizes, kind="stable"))
     labels[tame] = np.where(rank < n_clusters, rank, -1)[branch]
     return lloyd(points, view.weight, labels, n_clusters)
 
-# %% ../../nbs/search/03_starts.ipynb #98c206ad
+# %% ../../nbs/search/03_starts.ipynb #d342e613
 def affinity(gram: Array, members: Array) -> Array:
     """Each series' inner product with each cluster's centre, itself left out: (n, K)."""
     others = members.sum(axis=0) - members
@@ -61,16 +61,15 @@ SEPARATED = 3.5
 def separation(view: View, labels: Array) -> Array:
     """The gap between each pair of clusters along the line that joins them, in their own standard deviations."""
     hard = one_hot(labels, labels.max() + 1)
-    members, sizes = hard * view.weight[:, None], hard.sum(axis=0)
+    members, sizes = hard * view.weight[:, None], view.trust @ hard
     score = affinity(view.gram, members)
     lead = score[np.arange(len(labels)), labels][:, None] - score
     average = (members / np.maximum(members.sum(axis=0), 1e-300)).T
     mean = average @ lead
     var = average @ (lead - mean[labels]) ** 2
     gap = (mean + mean.T) / np.sqrt((var + var.T) / 2 + 1e-300)
-    gap *= np.maximum(1 - 1.6 / np.sqrt(np.maximum(sizes[:, None] + sizes, 1)), 0) * (
-        np.minimum.outer(sizes, sizes) > 1
-    )
+    gap *= np.maximum(1 - 1.6 / np.sqrt(np.maximum(sizes[:, None] + sizes, 1)), 0)
+    gap *= np.minimum.outer(sizes, sizes) > 1.5
     np.fill_diagonal(gap, np.inf)
     return gap
 

@@ -49,7 +49,7 @@ def fill_gaps(block: Block) -> Array:
         x = x - o * common
     return x + (1 - o) * (_regress_rows(x, o, curves) @ curves.T)
 
-# %% ../../nbs/search/02_views.ipynb #91b252f4
+# %% ../../nbs/search/02_views.ipynb #6bd12a7b
 class Spectra(NamedTuple):
     """Series in the frequency domain."""
 
@@ -59,6 +59,11 @@ class Spectra(NamedTuple):
     def filtered(self, gains: Array) -> "Spectra":
         """The same series through a filter."""
         return self._replace(z=self.z * gains)
+
+    def distinct(self, at_least: int) -> "Spectra":
+        """One copy of each series, provided that this leaves `at_least` of them."""
+        rows = np.sort(np.unique(self.z[:, :16].round(6), axis=0, return_index=True)[1])
+        return Spectra(self.z[rows], self.trust[rows]) if at_least <= len(rows) < len(self.z) else self
 
 
 def make_spectra(y: Array) -> Spectra:
@@ -100,7 +105,7 @@ def band_gains(z: Array) -> Array:
     shared = np.maximum(band_means(shared), 0) + 1e-12
     return np.sqrt((shared / shared.max() + 0.02) / power).astype(z.dtype)
 
-# %% ../../nbs/search/02_views.ipynb #25290079
+# %% ../../nbs/search/02_views.ipynb #8de89a2a
 class View(NamedTuple):
     """Series as points."""
 
@@ -115,7 +120,7 @@ def make_view(spectra: Spectra, n_axes: int) -> View:
     gram = (spectra.z @ spectra.z.T).astype(float)
     own, n = gram.diagonal().copy(), len(gram)
     distance = own[:, None] + own - 2 * gram
-    np.fill_diagonal(distance, distance.max())
+    distance[distance <= 1e-6 * own] = distance.max()  # neither a series itself nor a copy of it is a neighbour
     nearest = np.maximum(distance.min(axis=1), 1e-5 * np.median(own) + 1e-30)
     typical = np.median(nearest)
     trust = np.minimum(spectra.trust / np.median(spectra.trust), 1)
