@@ -48,6 +48,8 @@ CDN_HELPERS = re.compile(
     r"|<script[^>]*>define\('jquery'.*?</script>"
 )
 CDN_WIDGETS = re.compile(r'<script src="https://[^"]*/embed-amd\.js"[^>]*></script>')
+# A browser may break the line after a formula, and strand its punctuation on the next.
+PUNCTUATED_MATHS = re.compile(r'(<span class="math inline">[^<]*)</span>([.,;:])')
 
 
 def sidebar(outline: list, unplaced: list[Path]) -> list:
@@ -80,13 +82,14 @@ def stage(patterns: list[str]) -> None:
         list(pool.map(write_page, [NBS / page for page in pages], [STAGE / page for page in pages]))
 
 
-def use_local_assets() -> None:
-    """Copy KaTeX and the widget manager into the site, and point each page at them by a relative path."""
+def finish_pages() -> None:
+    """Copy KaTeX and the widget manager into the site, point each page at them, and mend its punctuation."""
     shutil.copytree(ASSETS, SITE / "assets")
     for page in SITE.rglob("*.html"):
         assets = Path(os.path.relpath(SITE / "assets", page.parent)).as_posix()
         html = CDN_HELPERS.sub("", page.read_text(encoding="utf-8"))
         html = CDN_WIDGETS.sub(f'<script src="{assets}/widgets/embed.js"></script>', html)
+        html = PUNCTUATED_MATHS.sub(r"\1\\text{\2}</span>", html)
         page.write_text(html, encoding="utf-8")
 
 
@@ -95,5 +98,5 @@ if __name__ == "__main__":
     shutil.rmtree(SITE, ignore_errors=True)
     render_quarto(STAGE, STAGE / "_docs", n_workers=WORKERS)
     shutil.move(STAGE / "_docs", SITE)
-    use_local_assets()
+    finish_pages()
     print(f"The site is in {SITE}. Read it with: python3 -m http.server --bind 127.0.0.1 -d _docs")

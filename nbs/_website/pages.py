@@ -2,16 +2,24 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 from fastcore.nbio import NbCell, mk_cell, read_nb, write_nb
 from ipywidgets import Widget
 from nbdev import processors
+from nbdev.doclinks import NbdevLookup
 from nbdev.process import Processor
+
+from dyn_regclust._modidx import d as index
 
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 MODULE_PATH = re.compile(r"\b(?:[a-z_]\w*\.)+(?=[A-Z]|ndarray|dtype)")
+# These modules name their functions with everyday words, such as `profiles`, which seldom mean the function in prose.
+UNLINKED = tuple(module for module in index["syms"] if ".plots." in module or module.endswith(".frames"))
+
+warnings.filterwarnings("ignore", "Found cells containing imports")  # import cells also set the figure style
 
 
 def symbols(cell: NbCell) -> Iterator[str]:
@@ -23,26 +31,31 @@ def symbols(cell: NbCell) -> Iterator[str]:
             yield from (f"{node.name}.{method.name}" for method in node.body if isinstance(method, ast.FunctionDef))
 
 
-class DropRepeatedSignatures(Processor):
-    """Keep nbdev's automatic signature and docstring only where the code itself is out of sight."""
+def documented(cells: list[NbCell]) -> set[str]:
+    """The symbols that get a heading and a signature."""
+    sources = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    return set(re.findall(r"^show_doc\(([\w.]+)", sources, re.MULTILINE))
+
+
+class AddSignatures(Processor):
+    """Show the signature and docstring of each public symbol, but only where the code itself is out of sight."""
 
     def begin(self) -> None:
-        kept: list[NbCell] = []
-        for cell in self.nb.cells:
-            if not cell.pop("has_sd", False):
-                kept.append(cell)
-                owner, place = cell, len(kept)
-            elif "export" in owner.directives_:
-                kept.insert(place, cell)  # nbdev lists them last first
-        self.nb.cells = kept
+        written = [cell for cell in self.nb.cells if not cell.get("has_sd")]  # nbdev's own repeat visible code
+        headed, cells = documented(written), []
+        for cell in written:
+            cells.append(cell)
+            if cell.cell_type == "code" and "export" in cell.directives_ and "hide" not in cell.directives_:
+                public = (name for name in symbols(cell) if not re.search(r"(^|\.)_", name) and name not in headed)
+                cells += [mk_cell(f"show_doc({name})") for name in public]
+        self.nb.cells = cells
 
 
 class ShowDefinitions(Processor):
     """Give each exported symbol an anchor for nbdev's links, and fold `export` code under its signature."""
 
     def begin(self) -> None:
-        sources = "\n".join(cell.source for cell in self.nb.cells if cell.cell_type == "code")
-        headed = set(re.findall(r"^show_doc\(([\w.]+)", sources, re.MULTILINE))
+        headed = documented(self.nb.cells)
         cells: list[NbCell] = []
         folded: list[NbCell] = []
         for cell in self.nb.cells:
@@ -75,13 +88,20 @@ def tidy_signatures(cell: NbCell) -> None:
             data["text/markdown"] = re.sub(r"(?s)```python.*?```", lambda code: MODULE_PATH.sub("", code[0]), text)
 
 
+def link_symbols(cell: NbCell) -> None:
+    """Link each symbol in backticks to its definition."""
+    if cell.cell_type == "markdown":
+        cell.source = NbdevLookup(skip_mods=UNLINKED).linkify(cell.source)
+
+
 class Page(processors.FilterDefaults):
     """nbdev's list of processors, with ours in their places."""
 
     def base_procs(self) -> list:
         steps = [step for step in super().base_procs() if step not in (processors.add_fold, processors.mv_exports)]
-        steps.insert(steps.index(processors.add_show_docs) + 1, DropRepeatedSignatures)
+        steps.insert(steps.index(processors.add_show_docs) + 1, AddSignatures)
         steps.insert(steps.index(processors.exec_show_docs) + 1, ShowDefinitions)
+        steps[steps.index(processors.add_links)] = link_symbols
         return [*steps, tidy_signatures]
 
 
