@@ -85,7 +85,8 @@ def tidy_signatures(cell: NbCell) -> None:
         if "text/markdown" in (data := output.get("data", {})):
             text = re.sub(r"^\[source\]\(.*\n", "", "".join(data["text/markdown"]), flags=re.MULTILINE)
             text = re.sub(r"```python\s+def \w+\(\s*\*args, \*\*kwargs\s*\):\s*```", "", text)
-            data["text/markdown"] = re.sub(r"(?s)```python.*?```", lambda code: MODULE_PATH.sub("", code[0]), text)
+            text = re.sub(r"(?s)```python.*?```", lambda code: MODULE_PATH.sub("", code[0]), text)
+            data["text/markdown"] = re.sub(r"ndarray\[tuple\[[\w., ]*\], dtype\[[~+]\w+\]\]", "Array", text)
 
 
 def link_symbols(cell: NbCell) -> None:
