@@ -28,32 +28,35 @@ def noise_precision(observed: Array, rho: float) -> Tridiagonal:
     diag[:, :-1] += share
     return Tridiagonal(diag, off)
 
-# %% ../../nbs/core/20_adaptive.ipynb #8103d317
+# %% ../../nbs/core/20_adaptive.ipynb #7c4b8067
 class LinkedBlock(NamedTuple):
     """A block under correlated noise. Arrays over time have a single row if there is no gap."""
 
-    white: Block  # with P x for x, the diagonal of P for o, and x'P x for the squares
-    off: Array  # the off-diagonal of P, (n, T - 1)
+    x: Array  # with 0 in the gaps, (n, T)
+    P: Tridiagonal
+    white: Block  # what white noise's formulas need: P x, the diagonal of P, and x'P x
+    deferred: bool  # every series has the same P, so `white` holds x, and P is applied to the K curves instead
     ones: Array  # P 1, (n, T)
     total: Array  # 1'P x, (n,)
     length: Array  # 1'P 1, (n,)
     log_det: Array  # log |P⁻¹|, (n,)
 
 
-def link_block(x: Array, rho: float) -> LinkedBlock:
+def link_block(y: Array, rho: float) -> LinkedBlock:
     """Prepare series in which NaN marks a gap."""
-    block = make_block(x)
-    ones, links = block.observed, np.zeros(1)
-    off = np.zeros((1, x.shape[1] - 1), x.dtype)
+    x, o, readings, _ = white = make_block(y)
+    P, ones, links = Tridiagonal(o, np.zeros_like(o[:1, 1:])), o, np.zeros(1)
     if rho:
-        P = noise_precision(block.observed, rho)
-        off, ones = P.off, block.observed - (P.diag - block.observed) * ((1 - rho) / rho)
-        links = off.sum(axis=1) * -(1 - rho**2) / rho
-        Px = P.times(block.values)
-        block = Block(Px, P.diag, block.readings, np.vecdot(Px, block.values))
-    length = block.readings - 2 * rho / (1 + rho) * links
-    total = block.values @ np.ones(x.shape[1], x.dtype)
-    return LinkedBlock(block, off, ones, total, length, links * np.log1p(-(rho**2)))
+        P, links = noise_precision(o, rho), np.vecdot(o[:, 1:], o[:, :-1]).astype(float)
+        ones = o - (P.diag - o) * ((1 - rho) / rho)
+        if len(o) == 1 and readings[0] == o.size:
+            inner = white.squares + rho**2 * (white.squares - x[:, 0] ** 2 - x[:, -1] ** 2)
+            white = Block(x, P.diag, readings, (inner - 2 * rho * np.vecdot(x[:, 1:], x[:, :-1])) / (1 - rho**2))
+        else:
+            Px = P.times(x)
+            white = Block(Px, P.diag, readings, np.vecdot(Px, x))
+    deferred, length = bool(rho) and white.values is x, readings - 2 * rho / (1 + rho) * links
+    return LinkedBlock(x, P, white, deferred, ones, np.vecdot(x, ones), length, links * np.log1p(-(rho**2)))
 
 # %% ../../nbs/core/20_adaptive.ipynb #c40cdc3f
 def scale_term(weight: Array, readings: Array, nu: float) -> Array:
@@ -62,7 +65,7 @@ def scale_term(weight: Array, readings: Array, nu: float) -> Array:
     constant = gammaln(shape) - shape * np.log(shape) + shape - gammaln(nu / 2) + nu / 2 * np.log(nu / 2)
     return constant + shape * np.log(weight) - nu / 2 * weight
 
-# %% ../../nbs/core/20_adaptive.ipynb #3ff03f68
+# %% ../../nbs/core/20_adaptive.ipynb #404d3281
 class AdaptiveNoise(NamedTuple):
     """Correlated noise with an offset and a scale per series. The defaults give the paper's white noise."""
 
@@ -79,10 +82,11 @@ class AdaptiveNoise(NamedTuple):
 
     def score(self, block: LinkedBlock, curves: Curves) -> Scores:
         """The bound on each series' log-likelihood under each cluster, at its best offset and weight."""
-        _, distance, weight, offset = WhiteNoise().score(block.white, curves)
+        mean = block.P.times(curves.mean) if block.deferred else curves.mean
+        _, distance, weight, offset = WhiteNoise().score(block.white, curves._replace(mean=mean))
         readings = block.white.readings[:, None]
         if self.rho:
-            distance += 2 * project(block.off, curves.product)
+            distance += 2 * project(block.P.off, curves.product)
         if self.kappa:
             excess = block.total[:, None] - project(block.ones, curves.mean)
             offset = excess / (block.length[:, None] + 1 / self.kappa)
@@ -96,9 +100,10 @@ class AdaptiveNoise(NamedTuple):
     def sums(self, block: LinkedBlock, tau: Array, scores: Scores) -> Sums:
         """The block's share of the sums: white noise's, reweighted, with each offset taken out."""
         weight, d = tau * scores.weight, scores.offset
-        sums = WhiteNoise().sums(block.white, weight, scores)
+        sums = WhiteNoise().sums(block.white, weight)
         if self.rho:
-            sums = sums._replace(off=pool(weight, block.off))
+            linear = block.P.times(sums.linear) if block.deferred else sums.linear
+            sums = sums._replace(off=pool(weight, block.P.off), linear=linear)
         if self.kappa:
             own = d * (d * (block.length[:, None] + 1 / self.kappa) - 2 * block.total[:, None])
             linear = sums.linear - pool(weight * d, block.ones)

@@ -4,7 +4,9 @@
 __all__ = ['EVIDENCE', 'MIN_READINGS', 'SPIKE', 'centre_rows', 'estimate_rho', 'overdispersed', 'estimate_kappa', 'estimate_nu',
            'calibrate', 'find_spikes', 'lone_spikes', 'find_dead']
 
-# %% ../../nbs/core/21_calibration.ipynb #1706f9c8
+# %% ../../nbs/core/21_calibration.ipynb #06b1e9ee
+from functools import cache
+
 import numpy as np
 
 from .adaptive import AdaptiveNoise
@@ -69,23 +71,32 @@ def calibrate(residuals: Array, labels: Array) -> AdaptiveNoise:
     nu = estimate_nu(np.log(var * (1 + rho**2 - 2 * rho * lag_one)), readings, labels[use])
     return AdaptiveNoise(rho, kappa, nu)
 
-# %% ../../nbs/core/21_calibration.ipynb #db4ae577
+# %% ../../nbs/core/21_calibration.ipynb #75e0b294
 SPIKE = 7.0  # robust standard deviations
+
+
+@cache
+def _scattered(n_times: int) -> Array:
+    """At most 96 times, spaced so that they keep step with no cycle."""
+    if n_times <= 96:
+        return np.arange(n_times)
+    return np.unique((np.arange(96) * (5**0.5 - 1) / 2 % 1 * n_times).astype(int))
 
 
 def find_spikes(residuals: Array) -> Array:
     """Mark the readings that lie far outside the rest of their series."""
-    block, _ = centre_rows(residuals)
-    size = np.abs(block.values, out=block.values)
     spikes = np.zeros(residuals.shape, bool)
-    # A first look, which spikes inflate, finds the few series that need a second one.
-    spread = np.sqrt(np.pi / 2) * size.sum(axis=1) / np.maximum(block.readings, 1)
-    rows = np.flatnonzero(size.max(axis=1) > SPIKE * spread)
+    # A rough first look, at the extremes and at a scatter of other readings, finds the few series worth a second.
+    probe, centre = centre_rows(residuals[:, _scattered(residuals.shape[1])])
+    limit = 0.8 * SPIKE * np.sqrt(np.pi / 2) * np.abs(probe.values).sum(axis=1) / np.maximum(probe.readings, 1)
+    reach = np.maximum(np.fmax.reduce(residuals, axis=1) - centre, centre - np.fmin.reduce(residuals, axis=1))
+    rows = np.flatnonzero(reach > limit)
     if len(rows):
-        rest, means = centre_rows(np.where(size[rows] > SPIKE * spread[rows, None], np.nan, residuals[rows]))
+        near = residuals[rows]
+        rest, centre = centre_rows(np.where(np.abs(near - centre[rows, None]) > limit[rows, None], np.nan, near))
         spread = np.sqrt(rest.squares / np.maximum(rest.readings, 1))
-        limit = np.where(spread > 1e-9 * np.abs(means), SPIKE * spread, np.inf)
-        spikes[rows] = np.abs(residuals[rows] - means[:, None]) > limit[:, None]
+        limit = np.where((spread > 1e-9 * np.abs(centre)) & (rest.readings >= MIN_READINGS), SPIKE * spread, np.inf)
+        spikes[rows] = np.abs(near - centre[:, None]) > limit[:, None]
     return spikes
 
 

@@ -23,7 +23,7 @@ def tilt(J: Tridiagonal, P: Tridiagonal, g: Array, s: Array) -> Array:
     factor = factorise(Tridiagonal(J.diag + s[:, None] * P.diag, J.off + s[:, None] * P.off))
     return (s**2 * np.vecdot(g, factor.solve(g)) - factor.log_det()) / 2
 
-# %% ../../nbs/core/24_crossfit.ipynb #947ce941
+# %% ../../nbs/core/24_crossfit.ipynb #2d465c83
 def left_out(block: LinkedBlock, scores: Scores, state: State, J: Tridiagonal, vote: Array, pairs: Array) -> Array:
     """`scores.log_lik`, with the marked pairs scored against profiles from which each series' `vote` is removed."""
     log_lik, f, q = scores.log_lik.copy(), state.means(), state.posterior
@@ -31,8 +31,8 @@ def left_out(block: LinkedBlock, scores: Scores, state: State, J: Tridiagonal, v
     batch = max(1, 30_000 // f.shape[1])
     for start in range(0, len(series), batch):
         i, k = series[start : start + batch], clusters[start : start + batch]
-        P = Tridiagonal(*(a if len(a) == 1 else a[i] for a in (block.white.observed, block.off)))
-        g = from_zero(block.white.values[i] - P.times(f[k] + scores.offset[i, k, None]))
+        P = Tridiagonal(*(a if len(a) == 1 else a[i] for a in block.P))
+        g = from_zero(P.times(block.x[i] - f[k] - scores.offset[i, k, None]))
         P, Jk = Tridiagonal(from_zero(P.diag), from_zero(P.off)), J.pick(k)
         full = scores.weight[i, k] / state.params.noise_var[k]
         trace = np.vecdot(P.diag, q.var[k]) + 2 * np.vecdot(P.off, q.cov[k])

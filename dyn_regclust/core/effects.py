@@ -5,21 +5,20 @@
 # %% auto #0
 __all__ = ['absorbed', 'coef_index', 'normal_equations', 'update_effects']
 
-# %% ../../nbs/core/09_effects.ipynb #6b0cf490
+# %% ../../nbs/core/09_effects.ipynb #5494208d
 from collections.abc import Iterator
 
 import numpy as np
 
 from .model import Array, Design
 from .profiles import System, from_zero
-from .tridiagonal import factorise
 
-# %% ../../nbs/core/09_effects.ipynb #46b206ce
+# %% ../../nbs/core/09_effects.ipynb #66c2d66e
 def absorbed(system: System, design: Design) -> Iterator[Array]:
     """G_k = J⁻¹ (Λ / v) U, the part of each regressor that profile k could take over: (P, T + 1) per cluster."""
     u = from_zero(design.columns.T)
     for k in range(len(system.linear)):
-        yield factorise(system.precision.pick(k)).solve(system.data.pick(k).times(u))
+        yield system.factor.pick(k).solve(system.data.pick(k).times(u))
 
 # %% ../../nbs/core/09_effects.ipynb #cf53d50e
 def coef_index(design: Design, n_clusters: int) -> Array:

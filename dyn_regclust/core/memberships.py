@@ -38,7 +38,7 @@ def make_curves(state: State) -> Curves:
     f, q = state.means(), state.posterior
     return Curves(f, f**2 + q.var[:, 1:], f[:, 1:] * f[:, :-1] + q.cov[:, 1:], state.params.noise_var)
 
-# %% ../../nbs/core/07_memberships.ipynb #76286328
+# %% ../../nbs/core/07_memberships.ipynb #500dae8b
 class Scores(NamedTuple):
     """Each series against each cluster. Arrays are (n, K)."""
 
@@ -58,7 +58,7 @@ class WhiteNoise:
         log_lik = gaussian_term(block.readings[:, None], distance, curves.noise_var)
         return Scores(log_lik, distance, np.ones_like(distance), np.zeros_like(distance))
 
-    def sums(self, block: Block, tau: Array, scores: Scores) -> Sums:
+    def sums(self, block: Block, tau: Array, scores: Scores | None = None) -> Sums:
         """The block's share of the sums, given its memberships."""
         diag = pool(tau, block.observed)
         return Sums(

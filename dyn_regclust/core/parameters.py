@@ -44,7 +44,7 @@ def update_initial_state(q: Posterior) -> tuple[Array, Array]:
     """μ_k0 and σ_k0, when they are free."""
     return q.mean[:, 0], q.var[:, 0]
 
-# %% ../../nbs/core/10_parameters.ipynb #90829cf7
+# %% ../../nbs/core/10_parameters.ipynb #a1a36cac
 def update_stationary(q: Posterior) -> tuple[Array, Array]:
     """Φ_k and w_k together, when b_k0 is drawn from the stationary distribution."""
     T = q.cov.shape[1]
@@ -56,4 +56,4 @@ def update_stationary(q: Posterior) -> tuple[Array, Array]:
     radius = np.sqrt(c2**2 - 3 * c1) / 3
     angle = np.arccos(np.clip(-(2 * c2**3 - 9 * c2 * c1 + 27 * c0) / (54 * radius**3), -1, 1))
     phi = np.clip(2 * radius * np.cos((angle - 2 * np.pi) / 3) - c2 / 3, -MAX_AR_COEF, MAX_AR_COEF)
-    return phi, (A - 2 * phi * B + phi**2 * C) / (T + 1)
+    return phi, np.maximum(A - 2 * phi * B + phi**2 * C, 1e-13 * A) / (T + 1)  # held above rounding error

@@ -31,12 +31,17 @@ class Tridiagonal(NamedTuple):
         product[..., :-1] += self.off * x[..., 1:]
         return product
 
-# %% ../../nbs/core/12_tridiagonal.ipynb #46da09c1
+# %% ../../nbs/core/12_tridiagonal.ipynb #b2994b10
 class Factor(NamedTuple):
     """J = L D L'. A stack is held as one long matrix, with zeros between its blocks."""
 
     pivots: Array  # the diagonal of D, (..., N)
     ratios: Array  # the sub-diagonal of L, flat
+
+    def pick(self, k: int) -> "Factor":
+        """The factorisation of one matrix of a stack."""
+        size = self.pivots.shape[-1]
+        return Factor(self.pivots[k], self.ratios[k * size : (k + 1) * size - 1])
 
     def solve(self, rhs: Array) -> Array:
         """J⁻¹ rhs, for `rhs` shaped like `pivots`, or for several such along a new first axis."""

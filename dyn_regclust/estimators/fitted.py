@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Fitted', 'number_by_size', 'Estimates', 'estimates', 'naming', 'new_panel', 'score_series']
 
-# %% ../../nbs/estimators/02_fitted.ipynb #60e88167
+# %% ../../nbs/estimators/02_fitted.ipynb #be1ba331
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -16,14 +16,13 @@ import pandas as pd
 
 from ..core.bound import Posterior, State
 from ..core.identifiability import centre
-from ..core.memberships import update_memberships
 from ..core.model import Array, Params
 from ..core.sums import Sums
 from ..core.uncertainty import standard_errors
 from ..data.panel import Panel, as_panel, on_clock
 from ..search.blocks import sweep
 from ..search.sample import Fit
-from ..search.scan import BadSeries, Reader, Series, describe, join_series, scan
+from ..search.scan import BadSeries, Reader, Series, classify, join_series
 
 # %% ../../nbs/estimators/02_fitted.ipynb #16e62d60
 class Fitted(NamedTuple):
@@ -49,7 +48,7 @@ def number_by_size(fit: Fit) -> Fit:
     sums = Sums._make(a[order] if isinstance(a, np.ndarray) else a for a in fit.sums)
     return fit._replace(state=state, sums=sums, series=fit.series._replace(tau=tau[:, order]))
 
-# %% ../../nbs/estimators/02_fitted.ipynb #3419995e
+# %% ../../nbs/estimators/02_fitted.ipynb #0aed9eea
 class Estimates(NamedTuple):
     """The parts of each cluster's curve, on the normalised scale."""
 
@@ -78,11 +77,11 @@ def estimates(fitted: Fitted) -> Estimates:
     K, P = params.coef.shape
     contrasts, anchor = _contrasts(fitted).reshape(-1, K, P), np.zeros(P)
     anchor[recipe.position] = -recipe.mean / recipe.scale * fitted.by_cluster[kept]
-    distinct, copies = np.unique(contrasts, axis=0, return_inverse=True) if len(contrasts) else (contrasts, [])
+    distinct = contrasts if fitted.by_cluster.any() else contrasts[: kept.sum()]
     std, profiles_std = standard_errors(fit.sums, fit.state, fit.noise.kappa, distinct, anchor)
     coef, coef_std = np.zeros((K, len(kept))), np.full((K, len(kept)), np.nan)
     coef[:, kept] = (contrasts * params.coef).sum(axis=(1, 2)).reshape(K, -1)
-    coef_std[:, kept] = std[copies].reshape(K, -1)
+    coef_std[:, kept] = np.resize(std, (K, kept.sum()))
 
     common = coef[0, kept] @ (recipe.mean * ~fitted.by_cluster[kept])
     levels = params.coef @ anchor
@@ -94,7 +93,7 @@ def estimates(fitted: Fitted) -> Estimates:
     means, long_run = fit.state.means() + fit.scaling.centre, profiles[:, 0] - q.mean[:, 1]
     return Estimates(intercept, coef, coef_std, seasonal, profiles, profiles_std, means, long_run)
 
-# %% ../../nbs/estimators/02_fitted.ipynb #44854d97
+# %% ../../nbs/estimators/02_fitted.ipynb #37371836
 @contextmanager
 def naming(series: pd.Index) -> Iterator[None]:
     """Turn the row number in a `BadSeries` into the series' name."""
@@ -117,8 +116,7 @@ def new_panel(fitted: Fitted, X: Any) -> Panel:
 
 
 def _score_block(raw: Array, ids: Array, *, reader: Reader) -> Series:
-    read = scan(raw, ids, reader)
-    return describe(read, ids, update_memberships(read.scores.log_lik, reader.weights), reader)
+    return classify(raw, ids, reader)[0]
 
 
 def score_series(fitted: Fitted, panel: Panel) -> Series:

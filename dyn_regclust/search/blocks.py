@@ -33,8 +33,8 @@ def is_dask(X: Any) -> bool:
     """Is this a Dask array? Asking does not import Dask."""
     return hasattr(X, "__dask_graph__")
 
-# %% ../../nbs/search/01_blocks.ipynb #d8ed1445
-BLOCK_CELLS = 2**18
+# %% ../../nbs/search/01_blocks.ipynb #9f33e466
+BLOCK_CELLS = 2**19
 
 
 def _sweep_array(

@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['WHOLE', 'WIDER', 'MAX_PASSES', 'Pass', 'full_pass', 'settle', 'sample_size', 'suspects', 'rescore', 'fit_panel']
 
-# %% ../../nbs/search/07_large.ipynb #8437d7b6
+# %% ../../nbs/search/07_large.ipynb #d9c6993c
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtrc, fdtrc
 
-from ..core.algorithm import maximise
+from ..core.algorithm import levelled_off, maximise
 from ..core.bound import State
 from ..core.crossfit import contenders, keep_occupied, left_out
 from ..core.elbo import elbo
@@ -23,9 +23,9 @@ from ..core.sums import Sums, add_sums
 from ..core.tridiagonal import Tridiagonal
 from .blocks import on_rows, sweep
 from .sample import Fit, Problem, fit_sample
-from .scan import Reader, Series, describe, join_series, scan
+from .scan import Reader, Series, classify, describe, join_series, overwrite, scan
 
-# %% ../../nbs/search/07_large.ipynb #97649f3c
+# %% ../../nbs/search/07_large.ipynb #ae8c299e
 class Pass(NamedTuple):
     """What one pass over the panel brings back."""
 
@@ -34,9 +34,8 @@ class Pass(NamedTuple):
 
 
 def _pass_block(raw: Array, ids: Array, spikes: Any, *, reader: Reader) -> Pass:
-    read = scan(raw, ids, reader, spikes)
-    tau = update_memberships(read.scores.log_lik, reader.weights)
-    return Pass(reader.noise.sums(read.block, tau, read.scores), describe(read, ids, tau, reader))
+    series, sums = classify(raw, ids, reader, spikes)
+    return Pass(sums(), series)
 
 
 def _join_passes(parts: Iterable[Pass]) -> Pass:
@@ -54,37 +53,38 @@ def full_pass(X: Any, reader: Reader, spikes: Any = None, progress: bool = False
     """Score every series and add up the sums, reading the panel once."""
     return sweep(X, partial(_pass_block, reader=reader), _join_passes, spikes, progress=progress)
 
-# %% ../../nbs/search/07_large.ipynb #234635e8
+# %% ../../nbs/search/07_large.ipynb #a6535658
 def settle(sums: Sums, state: State, problem: Problem) -> tuple[State, list[float]]:
     """Repeat the updates that need only the sums, until the bound levels off."""
     history: list[float] = []
     for _ in range(problem.max_iter):
         state = maximise(sums, state)
         history.append(elbo(sums, state))
-        if len(history) > 1 and history[-1] - history[-2] < problem.tol * sums.diag.size:
+        if levelled_off(history, sums, problem.tol):
             break
     return state, history
 
-# %% ../../nbs/search/07_large.ipynb #c5c17797
+# %% ../../nbs/search/07_large.ipynb #8f6ce5d6
 WHOLE = 600  # panels up to this many series are searched whole
 WIDER = 1024  # the sample when the first one shows no clear clusters
 
 
 def sample_size(n_clusters: int, n_times: int) -> int:
     """How many series the first search looks at."""
-    return max(16 * n_clusters, min(256, 2**21 // n_times))
+    return n_clusters * int(np.clip(2**17 // n_times, 12, 32))
 
 
 def suspects(fit: Fit, series: Series, rng: np.random.Generator, most: int) -> Array:
     """Rows that fit far worse than the noise model allows: a rare cluster, or wild series that the sample missed."""
-    loud = np.flatnonzero(series.misfit > 1.2)
-    N, misfit, nu = series.readings[loud], series.misfit[loud], fit.noise.nu
+    typical = np.median(series.misfit[series.readings > 0]) if np.isinf(fit.noise.nu) else 1.0
+    loud = np.flatnonzero(series.misfit > 1.2 * typical)
+    N, misfit, nu = series.readings[loud], series.misfit[loud] / (1.1 * typical), fit.noise.nu
     chance = chdtrc(N, N * misfit) if np.isinf(nu) else fdtrc(N, nu, misfit)
     rows = loud[chance < 1e-4 / len(series.misfit)] if fit.separated else loud
     rows = rows[np.argsort(-series.misfit[rows])]
     return np.r_[rows[: most // 2], rng.permutation(rows[most // 2 :])[: most // 2]]
 
-# %% ../../nbs/search/07_large.ipynb #e7d39802
+# %% ../../nbs/search/07_large.ipynb #ac463ae4
 def _rescore_block(
     raw: Array, ids: Array, spikes: Any, vote: Array, *, reader: Reader, state: State, sums: Sums, J: Tridiagonal
 ) -> Series:
@@ -99,50 +99,53 @@ def _rescore_block(
 def rescore(X: Any, fit: Fit, spikes: Any, progress: bool) -> Fit:
     """Score again, against the final profiles and leaving each out, the series whose cluster is in any doubt."""
     series, params = fit.series, fit.state.params
-    rows = np.flatnonzero((series.tau.max(axis=1) < 1 - 1e-12) & (series.readings > 0))
+    rows = np.flatnonzero((series.tau.max(axis=1) < 1 - 1e-7) & (series.readings > 0))
     series.tau[series.readings == 0] = params.weights
     if len(rows):
         vote = series.tau[rows] * series.weight[rows, None] / params.noise_var
         J = make_system(fit.sums, params).precision
         work = partial(_rescore_block, reader=fit.reader(), state=fit.state, sums=fit.sums, J=J)
         fresh = sweep(X, work, join_series, spikes[rows], vote, rows=rows, progress=progress)
-        for field, values in zip(series[:-1], fresh):
-            field[rows] = values
+        overwrite(series, rows, fresh)
     keep_occupied(series.tau, series.tau)
     return fit._replace(left_out=len(rows) > 0)
 
-# %% ../../nbs/search/07_large.ipynb #5c5aa48a
+# %% ../../nbs/search/07_large.ipynb #0f5e2c21
 MAX_PASSES = 30
 
 
 def fit_panel(X: Any, problem: Problem, rng: np.random.Generator, progress: bool = False) -> Fit:
     """Search on a sample, then sweep the whole panel until the memberships stand still."""
-    (n, T), search = X.shape, partial(fit_sample, problem=problem)
-    size = sample_size(problem.n_clusters or problem.max_clusters, T)
+    n, T = X.shape
+
+    def search(rows: Array, thorough: bool) -> Fit:
+        return on_rows(X, rows, partial(fit_sample, problem=problem._replace(thorough=thorough)))
+
+    size = sample_size(max(problem.n_clusters or problem.max_clusters, 4), T)
     if n <= max(WHOLE, size):
-        return on_rows(X, np.arange(n), search)
+        return search(np.arange(n), thorough=True)
     drawn = rng.choice(n, min(n, max(WIDER, size)), replace=False)
-    fit = on_rows(X, np.sort(drawn[:size]), search)
+    fit = search(np.sort(drawn[:size]), thorough=False)
     sums, series = full_pass(X, fit.reader(), progress=progress)
-    odd = suspects(fit, series, rng, size // 2)
+    odd = suspects(fit, series, rng, max(size // 2, 64))
     if len(odd) or not fit.separated:
         rows = np.union1d(odd, drawn[: size if fit.separated else max(size, 2**22 // T)])
-        fit = on_rows(X, rows, search)
+        fit = search(rows, thorough=not fit.separated or len(rows) == n)
         if len(rows) == n:
             return fit
         sums, series = full_pass(X, fit.reader(), progress=progress)
 
     spikes = sparse.csr_array((np.ones(len(series.spikes), bool), series.spikes.T), shape=(n, T))
     history: list[float] = []
-    change = (series.readings > 0) @ (series.tau * (1 - series.tau))
+    change = (series.weight * (series.readings > 0)) @ (series.tau * (1 - series.tau))
     for passes in range(1, MAX_PASSES + 1):
         state, gains = settle(sums, fit.state, problem)
         history += gains
-        converged = bool((change < 2e-3 * sums.size).all())
+        converged = bool((change < 2e-3 * sums.weight).all())
         if converged or passes == MAX_PASSES:
             break
         fit, before = fit._replace(state=fit.noise.realign(sums, state)), series.tau
         sums, series = full_pass(X, fit.reader(), spikes, progress)
-        change = np.abs(series.tau - before).sum(axis=0) / 5
+        change = series.weight @ np.abs(series.tau - before) / 5
     fit = fit._replace(state=state, sums=sums, series=series, history=history, converged=converged)
     return rescore(X, fit, spikes, progress)

@@ -25,7 +25,7 @@ from .scan import Reader, Series, describe, refuse_bad, scan
 from .starts import SEPARATED, moves, one_hot, partition, separation
 from .views import Spectra, band_gains, make_spectra, make_view
 
-# %% ../../nbs/search/06_sample.ipynb #38e10bce
+# %% ../../nbs/search/06_sample.ipynb #c280c724
 class Problem(NamedTuple):
     """What to fit, in plain arrays."""
 
@@ -40,6 +40,7 @@ class Problem(NamedTuple):
     always: int  # how many harmonics of each period to keep without evidence
     tol: float
     max_iter: int
+    thorough: bool = True  # False for a sample whose fit only has to get a sweep started
 
 
 class Fit(NamedTuple):
@@ -88,7 +89,7 @@ def clean(raw: Array, ids: Array, problem: Problem) -> tuple[Array, Array, Scali
     y -= centre
     return y, live, scaling._replace(centre=centre), bool(robust)
 
-# %% ../../nbs/search/06_sample.ipynb #4d0ba22f
+# %% ../../nbs/search/06_sample.ipynb #f99a005f
 class Attempt(NamedTuple):
     """Both stages, run from one start."""
 
@@ -105,6 +106,9 @@ class Attempt(NamedTuple):
 
 def climb(block: LinkedBlock, noise: AdaptiveNoise, state: State, problem: Problem) -> Attempt:
     """Ascend the bound, then cross-fit the memberships."""
+    if not problem.thorough:
+        run = ascend(iterate(block, state, noise), max_iter=2)
+        return Attempt(noise, block, run, run.step)
     run = ascend(iterate(block, state, noise), problem.tol, problem.max_iter)
     return Attempt(noise, block, run, cross_fit(block, run.step, noise))
 
@@ -120,11 +124,11 @@ def learn_noise(y: Array, state: State, labels: Array, weight: Array) -> Adaptiv
 def attempt(y: Array, labels: Array, weight: Array, design: Design, problem: Problem) -> Attempt:
     """Fit from a partition, with the noise model that its residuals call for."""
     block, members = link_block(y, 0.0), one_hot(labels, labels.max() + 1) * weight[:, None]
-    state = initial_state(WhiteNoise().sums(block.white, members / weight.mean(), None), design)
+    state = initial_state(WhiteNoise().sums(block.white, members / weight.mean()), design)
     noise = learn_noise(y, state, labels, weight) if problem.adaptive else AdaptiveNoise()
     return climb(link_block(y, noise.rho) if noise.rho else block, noise, state, problem)
 
-# %% ../../nbs/search/06_sample.ipynb #2254886c
+# %% ../../nbs/search/06_sample.ipynb #cd4008d0
 def same_partition(a: Array, b: Array) -> bool:
     """Do two labellings differ only in their numbering?"""
     return len(np.unique(a * len(a) + b)) == len(np.unique(a)) == len(np.unique(b))
@@ -135,8 +139,9 @@ def search(y: Array, spectra: Spectra, K: int, design: Design, problem: Problem)
     view = make_view(spectra.filtered(band_gains(spectra.z)), K + 1)
     labels = partition(view, K)
     best = attempt(y, labels, view.weight, design, problem)
-    if separation(view, labels).min() > SEPARATED:
-        return best, True
+    separated = bool(separation(view, labels).min() > SEPARATED)
+    if separated or not problem.thorough:
+        return best, separated
     tried, top = [labels, best.labels], held_out_score(best.block, best.step, best.noise)
 
     def improves(labels: Array) -> bool:
@@ -178,7 +183,7 @@ def weather_columns(design: Design) -> Array:
     u = design.columns[:, 1 : design.n_shared]
     return u[:, ((u > u.min(axis=0)) & (u < u.max(axis=0))).any(axis=0)]
 
-# %% ../../nbs/search/06_sample.ipynb #8b76a52c
+# %% ../../nbs/search/06_sample.ipynb #786df407
 def fit_sample(raw: Array, ids: Array, problem: Problem) -> Fit:
     """Fit series that are all in memory."""
     raw = np.ascontiguousarray(raw, float)
@@ -194,7 +199,7 @@ def fit_sample(raw: Array, ids: Array, problem: Problem) -> Fit:
 
     state, recipe = best.step.state, with_cycles(best.step.state, problem)
     reader = Reader.of(scaling, best.noise, robust, state)
-    read = scan(raw, ids, reader, loud=0.0)
+    read = scan(raw, ids, reader, loud=0.0 if problem.thorough else 1.0)
     plain = best.noise == AdaptiveNoise() and np.array_equal(read.block.white.readings, best.block.white.readings)
     if not (plain and recipe is problem.recipe):
         weight = best.step.scores.weight[np.arange(live.sum()), best.labels]

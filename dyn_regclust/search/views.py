@@ -49,7 +49,7 @@ def fill_gaps(block: Block) -> Array:
         x = x - o * common
     return x + (1 - o) * (_regress_rows(x, o, curves) @ curves.T)
 
-# %% ../../nbs/search/02_views.ipynb #6bd12a7b
+# %% ../../nbs/search/02_views.ipynb #7e2284f6
 class Spectra(NamedTuple):
     """Series in the frequency domain."""
 
@@ -75,7 +75,7 @@ def make_spectra(y: Array) -> Spectra:
     x -= common
     if len(block.observed) > 1:
         block, level = centre_rows(y - common)
-        x = fill_gaps(block)
+        x = fill_gaps(block) if block.readings.min() < 0.97 * T else block.values
     x += (level - np.median(level))[:, None]
     squares = np.vecdot(x, x)
     unit = np.sqrt(np.maximum(np.median(squares) or squares.max() or 1.0, 1e-8 * squares))
