@@ -118,7 +118,7 @@ def test_the_words_date_a_shift():
     X = np.random.default_rng(0).normal(size=(200, 20))
     X[days >= "2020-03-23", :12] -= 5
     words = findings.changes_in_words(DynRegClust(2, normalize=None).fit(pd.DataFrame(X, days)))
-    assert re.search(r"cluster 0\. It is (4\.9|5|5\.1) lower on average from 23 March 2020", words)
+    assert re.search(r"cluster 0, which is (4\.9|5|5\.1) lower on average from 23 March 2020", words)
 
 
 @pytest.mark.parametrize("shape", [(1, 30), (3, 2), (6, 30)])

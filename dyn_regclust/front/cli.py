@@ -5,16 +5,19 @@
 # %% auto #0
 __all__ = ['make_parser', 'in_options', 'main']
 
-# %% ../../nbs/front/05_cli.ipynb #be862da8
+# %% ../../nbs/front/05_cli.ipynb #696d4e45
+import gc
 import os
 import re
 import sys
 import warnings
 from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 from io import TextIOWrapper
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 # %% ../../nbs/front/05_cli.ipynb #24da383e
@@ -186,7 +189,7 @@ def in_options(message: str) -> str:
         message = message.replace(phrase, replacement)
     return _ARGUMENT.sub(_as_option, message)
 
-# %% ../../nbs/front/05_cli.ipynb #6919de99
+# %% ../../nbs/front/05_cli.ipynb #170128d4
 def _explain(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "There is not enough memory. Average the readings over longer steps with --freq, or use fewer series."
@@ -199,14 +202,23 @@ def _warn(message: Warning | str, *details: Any, **more: Any) -> None:
     print(f"dyn-regclust: warning: {message}", file=sys.stderr)
 
 
+def _load_commands() -> ModuleType:
+    """Import the scientific packages. Their objects live to the end, so the collector is spared scanning them."""
+    gc.disable()
+    try:
+        return import_module("dyn_regclust.front.commands")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     args = make_parser().parse_args(argv)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no reason to fail
     try:
-        from dyn_regclust.front import commands
-
+        commands = _load_commands()
         with warnings.catch_warnings():
             warnings.showwarning = _warn
             getattr(commands, args.command)(args)

@@ -52,7 +52,7 @@ def typical_members(series: pd.DataFrame, k: int, most: int = 6) -> list[str]:
     order = np.lexsort((own["noise_ratio"], 2 * own["readings"] < own["readings"].max(), own["status"] != "ok"))
     return [shorten(name, 60) for name in own.index[order[:most]]]
 
-# %% ../../nbs/front/01_findings.ipynb #1c0f1cb4
+# %% ../../nbs/front/01_findings.ipynb #76758e05
 class Shift(NamedTuple):
     """The one step that best fits a curve."""
 
@@ -81,26 +81,33 @@ def _shift_in_words(shift: Shift, times: pd.Index) -> str:
     return f"{number(abs(shift.size), 2)} {side} on average from {when(times, shift.time)} than before"
 
 
-def change_in_words(model: DynRegClust, k: int) -> str:
-    """When cluster `k` was highest and lowest, and any lasting shift."""
-    profile, times = model.profiles_[k], model.times_
-    smooth = pd.Series(profile).rolling(max(1, len(profile) // 20), center=True).mean()
+def _extremes(model: DynRegClust, k: int) -> str:
+    profile = model.profiles_[k]
     if np.ptp(profile) <= 2 * Z95 * np.median(model.profiles_std_[k]):
         return "It moves no more than the width of its band."
-    high, low = (f"{when(times, t)} ({number(smooth[t], 2)})" for t in (int(smooth.argmax()), int(smooth.argmin())))
+    smooth = pd.Series(profile).rolling(max(1, len(profile) // 20), center=True).mean()
+    high, low = (
+        f"{when(model.times_, t)} ({number(smooth[t], 2)})" for t in map(int, (smooth.argmax(), smooth.argmin()))
+    )
+    return f"It is highest around {high} and lowest around {low}."
+
+
+def change_in_words(model: DynRegClust, k: int) -> str:
+    """When cluster `k` was highest and lowest, and any lasting shift."""
     shift = _lasting_shift(model, k)
-    lasting = f"It is {_shift_in_words(shift, times)}." if shift else "No single shift stands out."
-    return f"Highest around {high}, lowest around {low}. {lasting}"
+    lasting = f"It is {_shift_in_words(shift, model.times_)}." if shift else "No single shift stands out."
+    return f"{_extremes(model, k)} {lasting}"
 
 
 def changes_in_words(model: DynRegClust) -> str:
-    """The largest lasting shift in any cluster."""
+    """The cluster that varies most, and the largest lasting shift in any."""
+    k = int(model.profiles_.std(axis=1).argmax())
+    words = f"Cluster {k} varies most. " * (model.n_clusters_ > 1) + _extremes(model, k)
     shifts = {k: shift for k in range(model.n_clusters_) if (shift := _lasting_shift(model, k))}
-    if not shifts:
-        return "No cluster is dominated by one lasting shift."
-    k = max(shifts, key=lambda k: abs(shifts[k].size))
-    shift = _shift_in_words(shifts[k], model.times_)
-    return f"The largest lasting shift is in cluster {k}. It is {shift}, in {model.units_}."
+    if shifts:
+        k = max(shifts, key=lambda k: abs(shifts[k].size))
+        words += f" The largest lasting shift is in cluster {k}, which is {_shift_in_words(shifts[k], model.times_)}."
+    return words
 
 # %% ../../nbs/front/01_findings.ipynb #890d4960
 def _effect_in_words(name: str, rows: pd.DataFrame) -> str:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_CLUSTERS', 'MAX_ROWS', 'RESULTS', 'Exhibit', 'report_html', 'write_results']
 
-# %% ../../nbs/front/03_report.ipynb #7a33464c
+# %% ../../nbs/front/03_report.ipynb #7722b11b
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import partial
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from .. import plots
 from ..data.panel import as_panel
@@ -24,15 +25,23 @@ from .output import write_table, write_together
 from .trust import run_checks, verdict
 from ..plots.figures import colour, shorten
 
-# %% ../../nbs/front/03_report.ipynb #51b97aa3
+# %% ../../nbs/front/03_report.ipynb #f2240cff
 MAX_CLUSTERS, MAX_ROWS = 12, 60
 
 
-def _embedded(figure: Figure, height: float | None = None, width: float = 5.0) -> str:
+def _embedded(figure: Figure) -> str:
     """The figure as a data URL."""
-    figure.set_size_inches(width, height or figure.get_figheight())
     figure.savefig(file := BytesIO(), format="png", dpi=160, metadata={"Software": None})
     return "data:image/png;base64," + b64encode(file.getvalue()).decode()
+
+
+def _narrow(figure: Figure, height: float | None = None) -> str:
+    """The figure at the width of one column, as a data URL."""
+    figure.set_size_inches(5, height or figure.get_figheight())
+    if not figure.legends:  # one pass of layout is then enough, and quicker
+        figure.set_layout_engine(None)
+        TightLayoutEngine(pad=0.4).execute(figure)
+    return _embedded(figure)
 
 
 class Exhibit(NamedTuple):
@@ -49,13 +58,13 @@ def _cards(model: DynRegClust, X: Any) -> list[dict[str, Any]]:
             "k": k,
             "members": findings.typical_members(series, k),
             "change": findings.change_in_words(model, k),
-            "curve": _embedded(plots.clusters(model, X, [k], members=12), 2.4),
-            "profile": _embedded(plots.profiles(model, [k]), 2.4),
+            "curve": _narrow(plots.clusters(model, X, [k], members=12), 2.4),
+            "profile": _narrow(plots.profiles(model, [k]), 2.4),
         }
         for k in range(min(model.n_clusters_, MAX_CLUSTERS))
     ]
 
-# %% ../../nbs/front/03_report.ipynb #518fd07b
+# %% ../../nbs/front/03_report.ipynb #409657f7
 def report_html(
     model: DynRegClust,
     X: Any,  # The series that the model was fitted to
@@ -82,7 +91,7 @@ def report_html(
         series=series,
         most=MAX_ROWS,
         span=[findings.when(model.times_, t) for t in (0, -1)],
-        exhibits=[(_embedded(figure, width=figure.get_figwidth()), caption) for figure, caption in exhibits],
+        exhibits=[(_embedded(figure), caption) for figure, caption in exhibits],
         cards=_cards(model, panel),
         groups=findings.groups_in_words(model),
         changes=findings.changes_in_words(model),
@@ -92,11 +101,11 @@ def report_html(
         statuses=findings.STATUSES,
         checks=checks,
         verdict=verdict(checks),
-        cycles=[_embedded(plots.cycles(model, period), 2.8) for period in model.periods_[:4]],
-        effects_plot=_embedded(plots.effects(model)) if len(summary.effects) else None,
-        memberships_plot=_embedded(plots.memberships(model), 2.4) if model.n_clusters_ > 1 else None,
-        residuals_plot=_embedded(plots.residuals(model, panel), 3.4),
-        convergence_plot=_embedded(plots.convergence(model), 2.4),
+        cycles=[_narrow(plots.cycles(model, period), 2.8) for period in model.periods_[:4]],
+        effects_plot=_narrow(plots.effects(model)) if len(summary.effects) else None,
+        memberships_plot=_narrow(plots.memberships(model), 2.4) if model.n_clusters_ > 1 else None,
+        residuals_plot=_narrow(plots.residuals(model, panel), 3.4),
+        convergence_plot=_narrow(plots.convergence(model), 2.4),
     )
 
 # %% ../../nbs/front/03_report.ipynb #4203f0bd
