@@ -95,7 +95,9 @@ def test_no_noise():
     assert_allclose(model.means_[model.labels_], sim.X, atol=1e-4)
 
 
-@pytest.mark.parametrize(("n", "T", "K"), [(1, 50, 1), (4, 50, 4), (8, 3000, 4), (3000, 12, 2), (30, 2, 2), (5, 100, 2)])
+@pytest.mark.parametrize(
+    ("n", "T", "K"), [(1, 50, 1), (4, 50, 4), (8, 3000, 4), (3000, 12, 2), (30, 2, 2), (5, 100, 2)]
+)
 def test_shapes(n, T, K):
     sim = simulate(n_series=n, n_times=T, n_clusters=K, noise_var=0.05, random_state=1)
     assert crit3(sim.labels, fit(sim.X, sim.factors[:, : T // 4], K).labels_) == 1

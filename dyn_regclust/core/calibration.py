@@ -54,12 +54,13 @@ def estimate_nu(log_var: Array, readings: Array, labels: Array) -> float:
         return np.inf
     return float(1 + 2 / np.average((log_var - typical) ** 2 - 2 / readings, weights=readings).clip(1e-3))
 
-# %% ../../nbs/core/21_calibration.ipynb #38361a0e
+# %% ../../nbs/core/21_calibration.ipynb #599f4c2a
 def calibrate(residuals: Array, labels: Array) -> AdaptiveNoise:
     """The noise model that the residuals call for."""
     block, means = centre_rows(residuals)
     e, o = block.values, block.observed
-    use = (block.readings >= MIN_READINGS) & (block.squares > 1e-12 * np.median(block.squares))
+    rounding = 1e-14 * np.maximum(np.median(block.squares), block.readings * means**2)
+    use = (block.readings >= MIN_READINGS) & (block.squares > rounding)
     if use.sum() < 2:
         return AdaptiveNoise()
     links = np.broadcast_to(np.vecdot(o[:, 1:], o[:, :-1]), use.shape)[use]

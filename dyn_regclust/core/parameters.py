@@ -19,10 +19,10 @@ def update_weights(sums: Sums) -> Array:
     """π_k = n_k / n."""
     return sums.size / sums.size.sum()
 
-# %% ../../nbs/core/10_parameters.ipynb #59651887
+# %% ../../nbs/core/10_parameters.ipynb #6791f367
 def update_noise_var(sums: Sums, state: State) -> Array:
     """v_k = R_k / N_k, held above the rounding error of the sums."""
-    floor = 1e-10 * (sums.constant.sum() / sums.readings.sum() or 1.0)
+    floor = 1e-10 * (abs(sums.constant.sum()) / sums.readings.sum() or 1.0)
     return np.maximum(expected_squares(sums, state) / np.maximum(sums.readings, 1e-300), floor)
 
 # %% ../../nbs/core/10_parameters.ipynb #39a87f3f

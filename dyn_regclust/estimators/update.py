@@ -93,7 +93,7 @@ def later_spikes(y: Array, fit: Fit, design: Design) -> Array:
     middle = rows.median().reindex(range(len(mean))).to_numpy()[labels]
     return np.where(crowd, (e - middle) ** 2 > SPIKE**2 * noise_var, spikes)
 
-# %% ../../nbs/estimators/06_update.ipynb #efdbafad
+# %% ../../nbs/estimators/06_update.ipynb #5c34465e
 def extend_fit(fit: Fit, values: Array, design: Design) -> tuple[Fit, Array]:
     """The fit with profiles at the new times, and the spikes among the new readings."""
     series, (params, q, before), T = fit.series, fit.state, len(fit.state.design.columns)
@@ -101,7 +101,8 @@ def extend_fit(fit: Fit, values: Array, design: Design) -> tuple[Fit, Array]:
     y -= series.offset[:, None]
     spikes = later_spikes(y, fit, design) if fit.robust else np.zeros(y.shape, bool)
     block, weight = link_block(np.where(spikes, np.nan, y), fit.noise.rho), series.tau * series.weight[:, None]
-    diag, off, linear = (pool(weight, rows) for rows in (block.white.observed, block.off, block.white.values))
+    diag, off, linear = (pool(weight, rows) for rows in (*block.P, block.white.values))
+    linear = block.P.times(linear) if block.deferred else linear
     new = continue_profiles(fit.sums._replace(diag=diag, off=off, linear=linear), fit.state, design)
     mean, var = np.hstack([q.mean, new.mean[:, 1:]]), np.hstack([q.var, new.var[:, 1:]])
     posterior = Posterior(mean, var, np.hstack([q.cov, new.cov]), q.log_det + new.log_det - np.log(new.var[:, 0]))

@@ -33,7 +33,7 @@ def is_dask(X: Any) -> bool:
     """Is this a Dask array? Asking does not import Dask."""
     return hasattr(X, "__dask_graph__")
 
-# %% ../../nbs/search/01_blocks.ipynb #9f33e466
+# %% ../../nbs/search/01_blocks.ipynb #277c0924
 BLOCK_CELLS = 2**19
 
 
@@ -52,6 +52,8 @@ def _sweep_array(
     starts = range(0, len(ids), height)
     if threads == 1 or len(starts) == 1:
         return combine(map(one, starts))
+    # Once it has freed a buffer this large, glibc keeps the blocks' temporaries instead of mapping them afresh.
+    np.empty(31 * 2**20, np.uint8)
     with ThreadPoolExecutor(threads) as pool:
         results = pool.map(one, starts)
         return combine(tqdm(results, "Sweep", len(starts), leave=False, unit="block", delay=1) if bar else results)
