@@ -160,6 +160,23 @@ def test_commands_on_a_saved_model_agree_with_the_library(work, tmp_path):
         assert table["time"][:2].tolist() == ["2024-03-01", "2024-03-02"]
 
 
+def test_a_code_for_missing_readings_leaves_future_factors_alone(work, tmp_path):
+    weather = pd.read_csv(work / "weather.csv", index_col=0, parse_dates=True)
+    weather.loc["2024-03-02", "b"] = 0
+    weather.to_csv(tmp_path / "u.csv")
+    assert (
+        run("forecast", work / "out", "--steps", 3, "--factors", tmp_path / "u.csv", "--missing", 0, "-o", tmp_path)
+        == 0
+    )
+    expected = load(work / "out/model.npz").forecast(3, weather).mean
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "forecast.csv")["mean"], expected.to_numpy().T.ravel())
+
+
+def test_an_unknown_kind_of_output_is_refused(work, tmp_path, capsys):
+    assert run("predict", work / "out", work / "meters.csv", "--out", tmp_path / "table.txt") == 1
+    assert ".xlsx" in capsys.readouterr().err and not contents(tmp_path)
+
+
 GOOD = "day,a,b\n2024-01-01,1,2\n2024-01-02,2,4\n2024-01-03,4,3\n"
 BAD = {
     "K above n": (GOOD, "fit x.csv -k 3", "-k 3 is more than"),

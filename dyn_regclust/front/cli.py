@@ -159,9 +159,10 @@ def make_parser() -> ArgumentParser:
         _add_reading(command, panel=command is not forecast)
     return parser
 
-# %% ../../nbs/front/05_cli.ipynb #33980af3
+# %% ../../nbs/front/05_cli.ipynb #1ada0c9d
 _PHRASES = {
     "read_panel ": "",
+    ", and read_factors takes other options for their file": "",
     ", or use tz_localize": "",
     "Use tz_localize": "Give timezone=",
     "dayfirst=True": "--dayfirst",

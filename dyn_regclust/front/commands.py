@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['demo', 'fit', 'predict', 'impute', 'forecast']
 
-# %% ../../nbs/front/04_commands.ipynb #1759ba71
+# %% ../../nbs/front/04_commands.ipynb #938a42e8
 import sys
 import webbrowser
 from argparse import Namespace
@@ -22,7 +22,7 @@ from tqdm import tqdm
 
 from .. import plots
 from ..data.clock import future_times
-from ..data.files import read_factors, read_panel
+from ..data.files import _Spelling, read_factors, read_panel
 from ..data.panel import Panel
 from ..datasets.flights import load_flights
 from ..estimators.fitted import new_panel, score_series
@@ -91,12 +91,14 @@ def fit(args: Namespace) -> None:
         write_results(model, panel, args.out, title=vars(args).get("title", f"Clusters in {args.path.name}"))
     _announce(model, args)
 
-# %% ../../nbs/front/04_commands.ipynb #10230e77
+# %% ../../nbs/front/04_commands.ipynb #670ae097
 def _write_one(args: Namespace, name: str, make: Callable[[DynRegClust], pd.DataFrame]) -> None:
     """Load the model, and write the table that `make` gives."""
     if args.model.is_dir():
         args.model /= "model.npz"
-    target = args.out if args.out.suffix.lower() in WRITERS else args.out / name
+    target = args.out if args.out.suffix[1:].isalpha() and not args.out.is_dir() else args.out / name
+    if target.suffix.lower() not in WRITERS:
+        raise ValueError(f"--out must be a folder, or a file that ends in one of {', '.join(WRITERS)}; not {target}.")
     check_targets(target.parent, [target.name], _inputs(args))
     with _progress(2) as begin:
         begin("Working")
@@ -142,6 +144,8 @@ def forecast(args: Namespace) -> None:
 
     def long_table(model: DynRegClust) -> pd.DataFrame:
         if "factors" in args:
+            # As in `fit`, a code such as 0 stands for a missing reading, but is a real value of a flag.
+            args.missing = _Spelling(vars(args).get("missing", []), None, None, None).for_factors().missing
             args.factors = read_factors(args.factors, **_options(args, read_factors))
         found = model.forecast(**_options(args, model.forecast))
         clusters = pd.RangeIndex(model.n_clusters_, name="cluster")

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['SHEET_ROWS', 'SHEET_COLUMNS', 'WRITERS', 'check_targets', 'write_together', 'write_table']
 
-# %% ../../nbs/front/00_output.ipynb #63aed124
+# %% ../../nbs/front/00_output.ipynb #e6547193
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,7 @@ def write_together(folder: Path, writers: Mapping[str, Callable[[Path], object]]
         if all((folder / name).exists() for name in existing):  # otherwise the stage holds the only copy
             shutil.rmtree(stage, ignore_errors=True)
 
-# %% ../../nbs/front/00_output.ipynb #c2327f84
+# %% ../../nbs/front/00_output.ipynb #244fa4ff
 def _inert(text: pd.Series) -> pd.Series:
     return text.mask(text.str.match(r"[\t\r\n]|\s*[=+\-@＝＋－＠]"), "'" + text)
 
@@ -106,7 +107,7 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
             sheet.freeze_panes(1, 1)
             sheet.set_column(0, 0, 24)
             rows = zip(*(column.iloc[start : start + SHEET_ROWS].tolist() for column in columns))
-            for i, row in enumerate([header, *rows]):
+            for i, row in enumerate(chain([tuple(header)], rows)):
                 for j, value in enumerate(row):
                     _write_cell(sheet, i, j, value)
 
