@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..estimators.model import DynRegClust
 from ..plots.checks import sampled_residuals
 
-# %% ../../nbs/front/02_trust.ipynb #02b04719
+# %% ../../nbs/front/02_trust.ipynb #a98f1d9a
 class Check(NamedTuple):
     """One check of a fit."""
 
@@ -69,7 +69,7 @@ def _residuals(model: DynRegClust, X: Any) -> Check:
     beyond_chance = table.loc[table["whitened"].abs() > 2 * table["band"], "whitened"]
     if beyond_chance.empty:
         return Check("Residuals", True, "What the model leaves unexplained is no more correlated than chance allows.")
-    worst = beyond_chance.abs().argmax()
+    worst = int(beyond_chance.abs().argmax())
     (k, lag), value = beyond_chance.index[worst], beyond_chance.iloc[worst]
     text = f"The strongest correlation left unexplained is {value:.2f}, at lag {lag} in cluster {k}. "
     text += "Beyond ±0.3, members have patterns of their own, and probabilities may be too confident."

@@ -14,7 +14,7 @@ from ..datasets.flights import flight_destinations, us_outline
 from ..estimators.model import DynRegClust
 from .figures import INK, Plot, colour, panels, styled
 
-# %% ../../nbs/plots/04_flights.ipynb #c8c97a16
+# %% ../../nbs/plots/04_flights.ipynb #8eb0c04b
 NEW_YORK = (-74.0, 40.7)
 
 
@@ -33,14 +33,17 @@ def flight_map(model: DynRegClust) -> Plot:
     routes, outline = _with_hawaii_moved(routes.loc[model.series_]), _with_hawaii_moved(us_outline())
     airport = routes.groupby("name")["lon"]
     routes["lon"] += 0.6 * (airport.cumcount() - (airport.transform("size") - 1) / 2)
-    figure, (ax,) = panels(1, height=4.1)
+    figure, (ax,) = panels(1, height=3.5)
+    figure.set_figwidth(6.4)
     ax.plot(outline["lon"], outline["lat"], color="#CCCCCC", linewidth=0.6)
     for k in range(model.n_clusters_):
         own = routes[model.labels_ == k]
-        ax.plot(own["lon"], own["lat"], "o", color=colour(k), markersize=6, mec="white", mew=0.5, label=f"Cluster {k}")
+        ax.plot(
+            own["lon"], own["lat"], "o", color=colour(k), markersize=5.5, mec="white", mew=0.5, label=f"Cluster {k}"
+        )
     ax.plot(*NEW_YORK, "*", color=INK, markersize=10, label="New York")
-    ax.text(-120.5, 19.7, "Hawaii (moved)", fontsize=8, color="#555555")
+    ax.text(-124.5, 20, "Hawaii (moved)", fontsize=8, color="#555555")
     ax.set(xlabel="Longitude (°E)", ylabel="Latitude (°N)", aspect=1 / np.cos(np.radians(37)))
     ax.margins(0.02, 0.04)
-    ax.legend(loc="lower center", ncols=3, handletextpad=0.1, columnspacing=0.5, borderaxespad=0, fontsize=8.5)
+    ax.legend(loc=(0.3, 0.01), ncols=3, handletextpad=0.1, columnspacing=0.5, borderaxespad=0, fontsize=8.5)
     return figure

@@ -19,7 +19,7 @@ from ..estimators.model import DynRegClust
 from .figures import INK, Plot, colour, panels, shorten, styled, timeline
 from .groups import fitted_rows
 
-# %% ../../nbs/plots/03_outlook.ipynb #76501428
+# %% ../../nbs/plots/03_outlook.ipynb #8a971ed9
 def by_rows(part: Any, rows: pd.Index) -> Array:
     """One part of a forecast as an array of `rows` × steps, however the training data were laid out."""
     turned = isinstance(part, pd.DataFrame) and not part.index.equals(rows)
@@ -59,6 +59,8 @@ def forecast(
         ax.plot(line.x[start:T], readings[i, start:], color=INK, linewidth=0.9)
         ax.fill_between(line.x[T:], lower, upper, color=colour(k), alpha=0.25)
         ax.plot(line.x[T:], mean, color=colour(k), linewidth=1.2, marker="." * (steps < 15))
-        ax.set(title=f"{shorten(model.series_[row])} (cluster {k})", ylabel="Reading, 95% interval\n(its own units)")
+        ax.set(
+            title=f"Series {shorten(model.series_[row])}, cluster {k}", ylabel="Reading, 95% interval\n(its own units)"
+        )
         line.mark(ax)
     return figure
