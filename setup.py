@@ -2,7 +2,7 @@
 
 from configparser import ConfigParser
 
-from setuptools import find_packages, setup
+from setuptools import find_namespace_packages, setup
 
 parser = ConfigParser()
 parser.read("settings.ini", encoding="utf-8")
@@ -21,6 +21,6 @@ setup(
         "console_scripts": settings["console_scripts"].split(),
         "nbdev": ["dyn_regclust=dyn_regclust._modidx:d"],
     },
-    packages=find_packages(include=["dyn_regclust*"]),
+    packages=find_namespace_packages(include=["dyn_regclust*"]),
     include_package_data=True,
 )
