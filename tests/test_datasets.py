@@ -15,20 +15,23 @@ def test_flights_take_longer_to_further_places():
     assert distance.corr(panel.to_frame().mean()) > 0.98
 
 
-def test_cambridge_layout_zeros_and_short_days(tmp_path):
+def test_cambridge_layout_zeros_short_days_and_shared_meters(tmp_path):
     hours = pd.date_range("2021-01-01", "2021-12-31 23:00", freq="h", name="datetime")
     load = np.where((hours.hour >= 8) & (hours.hour < 18), 5.0, 1.0)
     load[24 + 9 : 24 + 12] = load[48:60] = 0
     tables = {
         "building_data/processed_data/UCam_Building_b2/electricity": {"equipment load [kWh]": load},
         "building_data/processed_data/UCam_Building_b10/electricity": {"equipment load [kWh]": 0 * load},
+        "building_data/processed_data/UCam_Building_b3/electricity": {"equipment load [kWh]": hours.day},
+        "building_data/processed_data/UCam_Building_b4/electricity": {"equipment load [kWh]": 2 * hours.day},
         "aux_data/MetOffice Weather Data/processed_data/bedford": {"air_temperature [degC]": hours.hour},
     }
     for folder, columns in tables.items():
         (tmp_path / "archive" / folder).mkdir(parents=True)
         pd.DataFrame(columns, hours).to_csv(tmp_path / "archive" / folder / "2021.csv")
     daily = datasets.load_cambridge(tmp_path, years=[2021])
-    assert list(daily.series) == ["b2"] and "b10" in " ".join(daily.notes)
+    assert list(daily.series) == ["b2", "b3+b4"] and "b10" in " ".join(daily.notes)
+    assert_allclose(daily.values[1, :2], [72, 144])
     assert_allclose(daily.values[0, :4], [64, 64, np.nan, 64])
     assert_allclose(daily.factors["temperature_c"], 11.5)
     assert np.isnan(datasets.load_cambridge(tmp_path / "archive", "h", [2021]).values).sum() == 15
