@@ -45,7 +45,7 @@ def later_design(fitted: Fitted, times: pd.Index, factors: Any, needed: Any = No
         table.to_numpy()[:, fitted.kept], phase
     )
 
-# %% ../../nbs/estimators/05_forecast.ipynb #bbd92941
+# %% ../../nbs/estimators/05_forecast.ipynb #bdcfac63
 def _total_band(mean: Array, var: Array, z: float, log: bool, bounds: Bounds) -> Band:
     """The band of one total, given its mean and variance in the user's units and its members' bounds."""
     if log and bounds.known.any():
@@ -59,7 +59,7 @@ def forecast_band(fitted: Fitted, outlook: Outlook, design: Design, of: str, z: 
     """The forecast, as arrays of rows × steps."""
     fit, steps, (layer, overlap) = fitted.fit, len(design.columns), outlook.layer()
     tau, units, log = fit.series.tau, fit.series.units, fit.scaling.kind == "log"
-    profiles, covariance = forecast_profiles(fit.state, fitted.periods, fit.noise.rho == 0, steps)
+    profiles, covariance = forecast_profiles(fit.state, design, fitted.periods, fit.noise.rho == 0)
     curves, columns = fit.state.params.coef @ design.columns.T + profiles, np.vstack([design.columns.T, profiles])
     mean, own = look_ahead(layer.course, outlook.pool().habits.periods, steps)
     mean += tau @ curves + layer.loadings @ columns

@@ -6,7 +6,7 @@
 __all__ = ['STREAK', 'CHANGED', 'COPIED', 'regressors', 'Pool', 'learn_pool', 'regress', 'Bounds', 'find_bounds', 'user_band',
            'lasting', 'Layer', 'stack', 'Piece', 'Later', 'advance', 'Training', 'Outlook']
 
-# %% ../../nbs/estimators/04_layer.ipynb #a91f4194
+# %% ../../nbs/estimators/04_layer.ipynb #d0c4ede4
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -14,9 +14,9 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from scipy import sparse
 
-from ..core.ahead import Band, autocorrelation, lognormal_band, normal_band
+from ..core.ahead import Band, lognormal_band, normal_band
 from ..core.echo import Course, Habits, follow, learn_habits, start_course
-from ..core.loadings import equations, learn_spread, ridge_inverse, solve_loadings
+from ..core.loadings import equations, learn_spread, pooled_rho, ridge_inverse, solve_loadings
 from ..core.model import Array
 from ..core.scaling import Scaling
 from ..core.sums import make_block
@@ -25,7 +25,7 @@ from ..search.blocks import is_dask, on_rows, one_blas_thread, sweep
 from ..search.sample import Fit
 from ..search.scan import Reader, Series, describe, scan
 
-# %% ../../nbs/estimators/04_layer.ipynb #610391ee
+# %% ../../nbs/estimators/04_layer.ipynb #215d196e
 def regressors(fit: Fit, start: int = 0, stop: int | None = None) -> Array:
     """The design's columns and then the K profiles, at the times `start` to `stop`: (T, P + K)."""
     _, q, design = fit.state
@@ -44,9 +44,7 @@ class Pool(NamedTuple):
 
 def learn_pool(r: Array, columns: Array, fitted: Fitted, non_negative: bool) -> Pool:
     """Learn from some series' residuals from their cluster curves."""
-    floor, block = float(fitted.fit.state.params.noise_var.mean()), make_block(r)
-    centred = block.values - block.observed * (block.values.sum(axis=1) / np.maximum(block.readings, 1))[:, None]
-    rho = float(np.median(autocorrelation(centred, np.array([1]))).clip(0, 0.98))
+    floor, rho = float(fitted.fit.state.params.noise_var.mean()), pooled_rho(r)
     eq = equations(r, columns, rho)
     spread = learn_spread(eq)
     beta, squares = solve_loadings(eq, ridge_inverse(eq.gram, spread))

@@ -6,7 +6,7 @@
 __all__ = ['Intervals', 'z_value', 'layout_of', 'shaped_like', 'per_reading', 'Expecter', 'impute', 'anomalies', 'residuals',
            'residual_table']
 
-# %% ../../nbs/estimators/05_readings.ipynb #249dbc9c
+# %% ../../nbs/estimators/05_readings.ipynb #4812fd36
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
@@ -17,8 +17,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ..core.ahead import autocorrelation, mixture_var
+from ..core.ahead import mixture_var
 from ..core.echo import look_around
+from ..core.loadings import autocorrelation
 from ..core.memberships import update_memberships
 from ..core.model import Array
 from ..core.sums import make_block
