@@ -28,10 +28,10 @@ from dyn_regclust.core.memory import (
 from .model import Array
 from .sums import make_block
 
-# %% ../../nbs/core/28_echo.ipynb #6e400e98
+# %% ../../nbs/core/28_echo.ipynb #06cba6fa
 def swings(r: Array, periods: Array, level: Array) -> tuple[Array, Array]:
     """Each residual less its recent level. `level`, (n, 2), carries that average's two sums from call to call."""
-    block, keep = make_block(r), 1 - 1 / periods.max()
+    block, keep = make_block(r), 1 - 1 / (3 * periods.max())
     parts = np.stack(np.broadcast_arrays(block.values, block.observed), axis=1)
     sums, _ = lfilter([1.0], [1.0, -keep], parts, zi=keep * level[..., None])
     return r - sums[:, 0] / np.maximum(sums[:, 1], 1), sums[..., -1]

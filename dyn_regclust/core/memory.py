@@ -144,7 +144,7 @@ def variogram(r: Array, lags: Array) -> tuple[Array, Array]:
         gamma[:, j] = ends / 2 - np.vecdot(x[:, lag:], x[:, :-lag])
     return gamma / np.maximum(pairs, 1), pairs
 
-# %% ../../nbs/core/27_memory.ipynb #3a5b2f0b
+# %% ../../nbs/core/27_memory.ipynb #f9315f2b
 SAMPLING = 3.0  # the variance of a log variogram, times its number of pairs, for white noise
 
 
@@ -155,6 +155,7 @@ class Typical(NamedTuple):
     log_gamma: Array  # (L,)
     level_var: float  # between series, of the mean over lags
     shape_var: float  # between series, of what that mean leaves
+    kurtosis: float  # of a typical series' changes; 3 if they are Gaussian
 
 
 def departures(gamma: Array, pairs: Array, log_gamma: Array) -> tuple[Array, Array]:
@@ -169,14 +170,17 @@ def learn_typical(r: Array, lags: Array, floor: float) -> Typical:
     gamma, pairs = variogram(r, lags)
     pairs *= gamma > 1e-9 * floor
     if not pairs.any():
-        return Typical(lags, np.full(len(lags), np.log(floor)), 0.0, 0.0)
+        return Typical(lags, np.full(len(lags), np.log(floor)), 0.0, 0.0, 3.0)
     weight, log_gamma = pairs.sum(axis=1), np.full(len(lags), np.log(floor))
     level, shape = departures(gamma, pairs, log_gamma)
     log_gamma += np.average(level, weights=weight) + (shape * pairs).sum(axis=0) / np.maximum(pairs.sum(axis=0), 1)
     level, shape = departures(gamma, pairs, log_gamma)
     level_var = np.average(level**2 - SAMPLING / np.maximum(pairs.max(axis=1), 1), weights=weight)
     shape_var = np.average(shape**2 - SAMPLING / np.maximum(pairs, 1), weights=pairs)
-    return Typical(lags, log_gamma, max(float(level_var), 0.0), max(float(shape_var), 0.0))
+    use = pairs[:, 0] > 0
+    fourth = np.nansum((np.diff(r[use]) ** 2 / (2 * gamma[use, :1])) ** 2, axis=1) / pairs[use, 0]
+    kurtosis = np.median(fourth) if use.any() else 3.0
+    return Typical(lags, log_gamma, max(float(level_var), 0.0), max(float(shape_var), 0.0), float(kurtosis))
 
 
 def shrunk_variogram(r: Array, typical: Typical) -> Array:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['later_design', 'forecast_band', 'forecast']
 
-# %% ../../nbs/estimators/05_forecast.ipynb #f6665427
+# %% ../../nbs/estimators/05_forecast.ipynb #4c166b35
 from numbers import Integral
 from typing import Any
 
@@ -18,8 +18,8 @@ from dyn_regclust.core.ahead import (
     lognormal_band,
     mixture_var,
     normal_band,
-    shared_var,
     total_var,
+    widened,
 )
 from ..core.echo import look_ahead
 from ..core.model import Array, Design
@@ -45,7 +45,7 @@ def later_design(fitted: Fitted, times: pd.Index, factors: Any, needed: Any = No
         table.to_numpy()[:, fitted.kept], phase
     )
 
-# %% ../../nbs/estimators/05_forecast.ipynb #bdcfac63
+# %% ../../nbs/estimators/05_forecast.ipynb #b3929543
 def _total_band(mean: Array, var: Array, z: float, log: bool, bounds: Bounds) -> Band:
     """The band of one total, given its mean and variance in the user's units and its members' bounds."""
     if log and bounds.known.any():
@@ -60,20 +60,22 @@ def forecast_band(fitted: Fitted, outlook: Outlook, design: Design, of: str, z: 
     fit, steps, (layer, overlap) = fitted.fit, len(design.columns), outlook.layer()
     tau, units, log = fit.series.tau, fit.series.units, fit.scaling.kind == "log"
     profiles, covariance = forecast_profiles(fit.state, design, fitted.periods, fit.noise.rho == 0)
-    curves, columns = fit.state.params.coef @ design.columns.T + profiles, np.vstack([design.columns.T, profiles])
-    mean, own = look_ahead(layer.course, outlook.pool().habits.periods, steps)
-    mean += tau @ curves + layer.loadings @ columns
-    own += mixture_var(tau, curves) + layer.loadings_var @ columns**2
-    exposure = tau + layer.loadings[:, -len(profiles) :]
-    band = user_band(mean, own + shared_var(exposure, covariance), z, fit.scaling, units, layer.bounds)
+    curves = fit.state.params.coef @ design.columns.T + profiles
+    habits, exposure = outlook.pools().ahead.habits, tau * layer.exposure[:, None]
+    mean, own = look_ahead(layer.course, habits.periods, steps)
+    mean += tau @ curves + layer.loadings @ design.columns.T
+    own = widened(own, len(fitted.times), habits.typical.kurtosis)
+    own += mixture_var(tau, curves) + layer.loadings_var @ design.columns.T**2
+    shared = layer.exposure[:, None] * exposure @ covariance.diagonal(0, 1, 2).T
+    band = user_band(mean, own + shared, z, fit.scaling, units, layer.bounds)
     if of == "series":
         return band
     slope = np.where(layer.bounds.known[:, None], band.mean if log else units[:, 1:] + 0 * mean, 0)
     own = np.expm1(own) if log else own
     groups = tau.argmax(axis=1) == np.arange(len(profiles))[:, None] if of == "clusters" else [slice(None)]
     totals = []
-    for rows, shared in zip(groups, overlap if of == "clusters" else overlap[-1:]):
-        var = total_var(slope[rows], exposure[rows], covariance, own[rows], shared)
+    for rows, factor in zip(groups, overlap if of == "clusters" else overlap[-1:]):
+        var = total_var(slope[rows], exposure[rows], covariance, own[rows], factor)
         bounds = Bounds._make(a[rows] for a in layer.bounds)
         totals.append(_total_band(np.nansum(band.mean[rows], axis=0), var, z, log, bounds))
     return Band._make(map(np.array, zip(*totals)))

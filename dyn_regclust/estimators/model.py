@@ -28,7 +28,7 @@ from .update import update
 from ..search.blocks import one_blas_thread
 from ..search.large import fit_panel
 
-# %% ../../nbs/estimators/07_model.ipynb #d63fd854
+# %% ../../nbs/estimators/07_model.ipynb #2612f4b1
 class DynRegClust(ClusterMixin, BaseEstimator):
     """Cluster time series around latent AR(1) profiles, net of the effects of known factors."""
 
@@ -128,7 +128,7 @@ class DynRegClust(ClusterMixin, BaseEstimator):
         level: float = 0.95,  # The intervals' coverage
     ) -> Any:
         """`X` with its gaps filled, in its own type, shape and units. Readings are left as they are."""
-        return readings.impute(self._ready(), self._outlook.pool(), X, intervals, level)
+        return readings.impute(self._ready(), self._outlook.pools().around, X, intervals, level)
 
     def forecast(
         self,
@@ -155,7 +155,7 @@ class DynRegClust(ClusterMixin, BaseEstimator):
 
     def anomalies(self, X: Any) -> Any:
         """How many standard deviations each reading lies from what was expected of it, shaped like `X`."""
-        return readings.anomalies(self._ready(), self._outlook.pool(), X)
+        return readings.anomalies(self._ready(), self._outlook.pools().around, X)
 
     def residual_table(self, X: Any, max_lag: int | None = None) -> pd.DataFrame:
         """By cluster and lag: the residuals' autocorrelation, the same after whitening, and a 95% band around zero."""

@@ -6,7 +6,7 @@
 __all__ = ['Intervals', 'z_value', 'layout_of', 'shaped_like', 'per_reading', 'Expecter', 'impute', 'anomalies', 'residuals',
            'residual_table']
 
-# %% ../../nbs/estimators/05_readings.ipynb #4812fd36
+# %% ../../nbs/estimators/05_readings.ipynb #06079222
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
@@ -27,7 +27,7 @@ from ..data.alignment import dated_rows
 from ..data.clock import as_dates, holds_dates
 from ..data.panel import Panel, on_clock
 from .fitted import Fitted, naming, new_panel
-from .layer import Pool, find_bounds, regress, regressors, user_band
+from .layer import Pool, find_bounds, regress, user_band, with_profiles
 from ..search.blocks import is_dask, sweep
 from ..search.scan import Reader, Series, describe, scan
 
@@ -108,7 +108,7 @@ def per_reading(fitted: Fitted, X: Any, work: Callable[[Array, Array], Array], p
             result = run(panel.values)
     return [shaped_like(X, result[j], fitted.times) for j in range(planes)]
 
-# %% ../../nbs/estimators/05_readings.ipynb #e54f5cf4
+# %% ../../nbs/estimators/05_readings.ipynb #7b2bf5a7
 def _read(raw: Array, ids: Array, reader: Reader) -> tuple[Array, Array, Series]:
     """A block as floats, on the model's scale without its spikes, and described."""
     x = np.asarray(raw, float)
@@ -120,7 +120,7 @@ class Expecter:
     """Says what the fit and the rest of a series lead us to expect at each time."""
 
     def __init__(self, fitted: Fitted, pool: Pool) -> None:
-        self.reader, self.columns, self.pool = fitted.fit.reader(), regressors(fitted.fit), pool
+        self.reader, self.columns, self.pool = fitted.fit.reader(), with_profiles(fitted.fit), pool
         self.profile_var = fitted.fit.state.posterior.var[:, 1:]
 
     def moments(self, y: Array, tau: Array) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'GROUPS', 'replacing', 'Saved', 'write_model', 'read_model']
 
-# %% ../../nbs/estimators/06_storage.ipynb #0d9eb9aa
+# %% ../../nbs/estimators/06_storage.ipynb #335fcdc7
 import io
 import json
 import os
@@ -31,7 +31,7 @@ from ..core.seasonal import Recipe
 from ..core.sums import Sums
 from ..data.panel import times_from_json, times_to_json
 from .fitted import Estimates, Fitted
-from .layer import Bounds, Layer, Outlook, Pool
+from .layer import Bounds, Layer, Outlook, Pool, Pools
 from ..search import choice
 from ..search.sample import Fit
 from ..search.scan import Series
@@ -55,7 +55,7 @@ def replacing(path: str | os.PathLike) -> Iterator[Path]:
     finally:
         draft.unlink(missing_ok=True)
 
-# %% ../../nbs/estimators/06_storage.ipynb #8a2098bd
+# %% ../../nbs/estimators/06_storage.ipynb #a2649273
 FORMAT, VERSION = "dyn_regclust model", 1
 
 GROUPS: dict[str, tuple[Any, str]] = {
@@ -73,8 +73,8 @@ GROUPS: dict[str, tuple[Any, str]] = {
     "estimates": (Estimates, "intercept coef coef_std seasonal profiles profiles_std means long_run"),
     "pool": (Pool, "rho spread noise_var habits non_negative"),
     "habits": (Habits, "periods gains typical"),
-    "typical": (Typical, "lags log_gamma level_var shape_var"),
-    "layer": (Layer, "loadings loadings_var course bounds streak"),
+    "typical": (Typical, "lags log_gamma level_var shape_var kurtosis"),
+    "layer": (Layer, "loadings loadings_var exposure course bounds streak"),
     "course": (Course, "echo memory anchor"),
     "echo": (Echo, "gains level traces"),
     "memory": (Memory, "slow_coef slow_var fast_coef fast_var"),
@@ -83,25 +83,25 @@ GROUPS: dict[str, tuple[Any, str]] = {
 }
 
 
-def _flatten(group: str, record: Any) -> Iterator[tuple[str, Any]]:
+def _flatten(group: str, record: Any, folder: str = "") -> Iterator[tuple[str, Any]]:
     """Each field of a record as `group.field`. A field that names a group is opened in turn."""
     for field in GROUPS[group][1].split():
         value = getattr(record, field)
         if field in GROUPS and value is not None:
-            yield from _flatten(field, value)
+            yield from _flatten(field, value, folder)
         else:
-            yield f"{group}.{field}", value
+            yield f"{folder}{group}.{field}", value
 
 
-def _build(group: str, fields: dict[str, Any]) -> Any:
+def _build(group: str, fields: dict[str, Any], folder: str = "") -> Any:
     record, names = GROUPS[group]
     values = {}
     for name in names.split():
-        key = f"{group}.{name}"
-        values[name] = _build(name, fields) if name in GROUPS and key not in fields else fields[key]
+        key = f"{folder}{group}.{name}"
+        values[name] = _build(name, fields, folder) if name in GROUPS and key not in fields else fields[key]
     return record(**values)
 
-# %% ../../nbs/estimators/06_storage.ipynb #3db32e18
+# %% ../../nbs/estimators/06_storage.ipynb #33c5d09d
 class Saved(NamedTuple):
     """A fitted estimator, in parts."""
 
@@ -123,9 +123,11 @@ def write_model(path: str | os.PathLike, saved: Saved) -> None:
     (layer, overlap), fitted = saved.outlook.layer(), saved.fitted
     fields = {"overlap": overlap, "factors": fitted.factors.to_numpy(float)}
     fields |= {"kept": fitted.kept, "by_cluster": fitted.by_cluster}
-    records = {"fit": fitted.fit, "estimates": saved.estimates, "pool": saved.outlook.pool(), "layer": layer}
+    records = {"fit": fitted.fit, "estimates": saved.estimates, "layer": layer}
     for group, record in records.items():
         fields |= _flatten(group, record)
+    for job, pool in saved.outlook.pools()._asdict().items():
+        fields |= _flatten("pool", pool, f"{job}/")
     plain = {name: value for name, value in fields.items() if isinstance(value, str | list | None)}
     labels = {"series": fitted.series, "times": fitted.times, "factors": fitted.factors.columns}
     header = {"format": FORMAT, "version": VERSION, "settings": saved.settings, "layout": saved.outlook.layout}
@@ -137,7 +139,7 @@ def write_model(path: str | os.PathLike, saved: Saved) -> None:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(fields[name]), allow_pickle=False)
 
-# %% ../../nbs/estimators/06_storage.ipynb #b43ff84d
+# %% ../../nbs/estimators/06_storage.ipynb #4ab28dd2
 def _read_field(archive: zipfile.ZipFile, name: str) -> Any:
     array = np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
     return array if array.ndim else array.item()
@@ -153,7 +155,8 @@ def _assemble(header: dict[str, Any], archive: zipfile.ZipFile) -> Saved:
     periods, notes = tuple(header["periods"]), tuple(header["notes"])
     fitted = Fitted(fit, series, times, factors, fields["kept"], fields["by_cluster"], periods, notes)
     outlook = Outlook(fit, header["layout"])
-    outlook.learned, outlook.built = _build("pool", fields), (_build("layer", fields), fields["overlap"])
+    outlook.learned = Pools._make(_build("pool", fields, f"{job}/") for job in Pools._fields)
+    outlook.built = _build("layer", fields), fields["overlap"]
     return Saved(header["settings"], fitted, _build("estimates", fields), outlook)
 
 
