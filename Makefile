@@ -19,9 +19,10 @@ lint: .venv/ready
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 
-export: .venv/ready  ## Notebooks to package
+export: .venv/ready  ## Notebooks to package and README
 	.venv/bin/ruff format .
 	.venv/bin/nbdev-export
+	.venv/bin/python nbs/_website/readme.py
 
 table1: .venv/ready  ## Rerun the paper's Table 1 and refresh its page
 	.venv/bin/python -m dyn_regclust.paper.table1 --out nbs/paper/table1.csv.gz

@@ -394,6 +394,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                          'dyn_regclust.data.clock._from_text': ('data/clock.html#_from_text', 'dyn_regclust/data/clock.py'),
                                          'dyn_regclust.data.clock._parse': ('data/clock.html#_parse', 'dyn_regclust/data/clock.py'),
                                          'dyn_regclust.data.clock._step': ('data/clock.html#_step', 'dyn_regclust/data/clock.py'),
+                                         'dyn_regclust.data.clock._year_could_come_first': ( 'data/clock.html#_year_could_come_first',
+                                                                                             'dyn_regclust/data/clock.py'),
                                          'dyn_regclust.data.clock.as_dates': ('data/clock.html#as_dates', 'dyn_regclust/data/clock.py'),
                                          'dyn_regclust.data.clock.future_times': ( 'data/clock.html#future_times',
                                                                                    'dyn_regclust/data/clock.py'),

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from dyn_regclust import DynRegClust, calendar_factors, select_k, simulate
+from dyn_regclust import DynRegClust, calendar_factors, datasets, select_k, simulate
 from dyn_regclust.paper.criteria import crit3, criteria, match_labels
 from dyn_regclust.paper.references import bayes_ceiling, oracle
 
@@ -165,3 +165,12 @@ def test_fitting_loads_no_plotting_code():
     code = "import sys, dyn_regclust as d; d.DynRegClust(2).fit(d.simulate().X); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"matplotlib", "ipywidgets", "IPython", "dask"} & set(loaded)
+
+
+def test_sizes_are_divided_out_when_like_series_are_alike_in_size():
+    assert DynRegClust(4).fit(datasets.load_flights()).normalize_ == "mean"
+
+
+def test_cluster_levels_and_variances_are_not_taken_for_sizes():
+    sim = simulate(noise_var=1, innovation_var=0.1, random_state=0)
+    assert DynRegClust(4).fit(sim.X * 2.0 ** sim.labels[:, None]).normalize_ is None

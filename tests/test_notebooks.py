@@ -27,4 +27,6 @@ def test_exports_are_in_step(tmp_path):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
     subprocess.run([Path(sys.executable).with_name("nbdev-export")], cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, tmp_path / "nbs" / "_website" / "readme.py"], check=True)
     assert modules(tmp_path) == modules(ROOT), "run `make export`"
+    assert (tmp_path / "README.md").read_text() == (ROOT / "README.md").read_text(), "run `make export`"

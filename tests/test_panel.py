@@ -153,3 +153,12 @@ def test_new_series_are_placed_by_label():
 def test_between_keeps_factors_in_step():
     march = as_panel(table(DAYS), np.arange(40)).between("2024-03", "2024-03")
     assert march.shape == (3, 20) and march.factors["u1"].iloc[0] == 20
+
+
+@pytest.mark.parametrize("step", ["D", "MS"])
+def test_a_two_digit_year_first_is_not_taken_for_the_day(step):
+    times = pd.date_range("2024-01-01", periods=12, freq=step)
+    with pytest.raises(ValueError, match="the day or the year first"):
+        as_panel(pd.DataFrame(np.ones((12, 2)), times.strftime("%y-%m-%d")))
+    days = pd.date_range("2024-01-01", periods=40)
+    assert as_panel(pd.DataFrame(np.ones((40, 2)), days.strftime("%d-%m-%y"))).times.equals(days)

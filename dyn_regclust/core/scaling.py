@@ -50,7 +50,7 @@ class Scaling(NamedTuple):
         x = (y + self.centre) * units[:, 1:] + units[:, :1]
         return np.exp(x) if self.kind == "log" else x
 
-# %% ../../nbs/core/22_scaling.ipynb #6647375c
+# %% ../../nbs/core/22_scaling.ipynb #0df8cd14
 def _rank_correlation(a: Array, b: Array) -> float:
     ranks = np.argsort(np.argsort([a, b], axis=1), axis=1) - (len(a) - 1) / 2
     return float(ranks[0] @ ranks[1] / (ranks[0] @ ranks[0]))
@@ -63,7 +63,8 @@ def spread_grows_with_level(x: Array) -> bool:
     if use.sum() < 4:
         return False
     level, spread = np.log(np.abs(means[use])), np.log(block.squares[use] / block.readings[use]) / 2
-    if spread.std() < 0.1 or _rank_correlation(level, spread) < 0.2:
+    overall = _rank_correlation(level, spread)
+    if spread.std() < 0.1 or overall < 0.2:
         return False
     shapes = block.values[use] / np.sqrt(block.squares[use, None])
     likeness = shapes @ shapes.T
@@ -71,5 +72,9 @@ def spread_grows_with_level(x: Array) -> bool:
     twin = likeness.argmax(axis=1)
     d_level, d_spread = level - level[twin], spread - spread[twin]
     needed = np.clip(4 / np.sqrt(len(twin)), 0.5, 0.9)
-    grows = _rank_correlation(np.r_[d_level, -d_level], np.r_[d_spread, -d_spread]) > needed
-    return bool(grows and np.median(np.abs(d_spread)) > 0.07 and np.median(np.abs(d_level)) > 0.07)
+    between_twins = _rank_correlation(np.r_[d_level, -d_level], np.r_[d_spread, -d_spread])
+    if between_twins > needed and min(np.median(np.abs(d_spread)), np.median(np.abs(d_level))) > 0.07:
+        return True
+    chance = np.exp(spread - level) * np.sqrt(2 * np.maximum(1 - likeness.max(axis=1), 0) / block.readings[use])
+    own_levels = np.mean(np.abs(d_level) > 3 * chance + 1e-9) > 0.5
+    return bool(own_levels and overall > max(needed, 0.6) and min(level.std(), spread.std()) > 0.25)

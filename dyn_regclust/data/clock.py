@@ -51,7 +51,7 @@ def holds_dates(labels: pd.Index | pd.Series) -> bool:
     sample = sample[~pd.isna(sample)]
     return 2 * sum(map(is_date, sample)) > len(sample)
 
-# %% ../../nbs/data/02_clock.ipynb #c4c51066
+# %% ../../nbs/data/02_clock.ipynb #18b05c2e
 def _parse(text: pd.Index, dayfirst: bool) -> pd.DatetimeIndex:
     "Dates in UTC, by the first label's format where that fits, which is quick; NaT for a label that is no date."
     with warnings.catch_warnings():
@@ -68,6 +68,13 @@ def _parse(text: pd.Index, dayfirst: bool) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(dates, tz="UTC")
 
 
+def _year_could_come_first(text: pd.Index) -> bool:
+    "Whether dates such as 24-01-05 lie at least as close together read as year, month, day."
+    first, month, last = text.str.extract(r"^(\d\d)[-/.](\d\d)[-/.](\d\d)(?!\d)").astype(float).to_numpy().T
+    year_first, day_first = 372 * first + 31 * month + last, 372 * last + 31 * month + first
+    return bool(((last >= 1) & (last <= 31)).all() and np.ptp(year_first) <= np.ptp(day_first))
+
+
 def _day_comes_first(text: pd.Index, dayfirst: bool | None) -> bool:
     "The order of day and month, which every label must agree with."
     parts = text.str.extract(r"^(?:[A-Za-z]+,?\s+)?(\d\d?)[-/.](\d\d?)[-/.]\d\d").astype(float).to_numpy()
@@ -82,6 +89,12 @@ def _day_comes_first(text: pd.Index, dayfirst: bool | None) -> bool:
                 label,
             )
         dayfirst = bool((first > 12).sum() >= (second > 12).sum())
+        if dayfirst and _year_could_come_first(text):
+            raise TimeError(
+                f"The date {text[0]!r} could have the day or the year first. "
+                "Give read_panel dayfirst=True, or write dates as 2024-01-31.",
+                text[0],
+            )
     wrong = (second if dayfirst else first) > 12
     if wrong.any():
         label = text[wrong][0]

@@ -22,7 +22,7 @@ WORKERS = min(4, os.cpu_count() or 1)
 OUTLINE = [
     "index.ipynb",
     {
-        "Guides": ["guides/*"],
+        "Guides": [f"guides/{name}*" for name in ("0", "files", "command", "forecast", "large", "cambridge", "")],
         "Derivation": ["core/[01]*"],
         "The paper": ["paper/*"],
         "Extensions": ["core/[2-9]*", "search/*"],
