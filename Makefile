@@ -6,7 +6,7 @@ QUARTO_ENV ?= $(CURDIR)/.tools/quarto-$(QUARTO_VERSION)
 ASSETS = .tools/assets-$(KATEX_VERSION)-$(WIDGETS_VERSION).ready
 need = @command -v $(1) >/dev/null || { echo "The website needs $(1), which is not on the PATH. Install $(2)." >&2; exit 1; }
 
-.PHONY: demo test lint export docs docs-test docs-tools table1
+.PHONY: demo test lint export docs docs-test docs-tools table1 speed
 
 demo: .venv-demo/ready  ## Fit the bundled panel and write demo_output/report.html
 	.venv-demo/bin/dyn-regclust demo --out demo_output
@@ -28,6 +28,11 @@ table1: .venv/ready  ## Rerun the paper's Table 1 and refresh its page
 	.venv/bin/python -m dyn_regclust.paper.table1 --out nbs/paper/table1.csv.gz
 	.venv/bin/nbdev-test nbs/paper/08_table1.ipynb --save
 	.venv/bin/nbdev-clean --fname nbs/paper/08_table1.ipynb
+
+speed: .venv/ready  ## Time everything beside its peers and refresh the page; SECTIONS='small dask' picks parts
+	.venv/bin/python -m dyn_regclust.evidence.speed $(SECTIONS) --out nbs/evidence/speed.json
+	.venv/bin/nbdev-test nbs/evidence/speed.ipynb --save
+	.venv/bin/nbdev-clean --fname nbs/evidence/speed.ipynb
 
 docs: docs-tools $(QUARTO_ENV)/bin/quarto $(ASSETS) .venv/ready  ## The website, in _docs/; PAGES='core/0*' builds a part
 	set -f; micromamba run -p "$(QUARTO_ENV)" .venv/bin/python nbs/_website/build.py $(PAGES)
