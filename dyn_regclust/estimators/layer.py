@@ -6,7 +6,8 @@
 __all__ = ['STREAK', 'CHANGED', 'COPIED', 'Pool', 'learn_pool', 'Pools', 'with_profiles', 'regress', 'Bounds', 'find_bounds',
            'user_band', 'lasting', 'Layer', 'stack', 'Piece', 'Later', 'advance', 'Training', 'Outlook']
 
-# %% ../../nbs/estimators/04_layer.ipynb #14034c09
+# %% ../../nbs/estimators/04_layer.ipynb #2373afa4
+import warnings
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -183,7 +184,7 @@ def _piece_of(raw: Array, ids: Array, spikes: Any, *own: Array, reader: Reader, 
     block, members = make_block(r), np.eye(kept.tau.shape[1])[kept.tau.argmax(axis=1)].T * size
     return Piece(layer, members @ block.values, members**2 @ block.squares)
 
-# %% ../../nbs/estimators/04_layer.ipynb #7ee948b1
+# %% ../../nbs/estimators/04_layer.ipynb #3ca1979c
 class Later(NamedTuple):
     """Readings at new times, waiting to enter the layer."""
 
@@ -202,6 +203,9 @@ def advance(layer: Layer, later: Later, fit: Fit, periods: Array) -> Layer:
     r = fit.scaling.forward(usable, fit.series.units) - fit.series.tau @ curves - layer.loadings @ columns.T
     known, constant, non_negative = layer.bounds
     moved = ((x != constant[:, None]) & (x == x)).any(axis=1)
+    if (woken := moved & ~known).any():
+        message = f"{woken.sum()} series were dead or empty in the fit, and now have new readings."
+        warnings.warn(f"{message} Their forecasts are NaN, and totals leave them out. Fit again.", stacklevel=2)
     bounds = Bounds(known, np.where(moved, np.nan, constant), non_negative & ~(x < 0).any(axis=1))
     return layer._replace(course=follow(r, periods, layer.course), bounds=bounds, streak=streak)
 

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['later_panel', 'later_spikes', 'extend_fit', 'extend_estimates', 'update']
 
-# %% ../../nbs/estimators/06_update.ipynb #30ab74e6
-import warnings
+# %% ../../nbs/estimators/06_update.ipynb #b90c1be4
 from typing import Any
 
 import numpy as np
@@ -93,7 +92,7 @@ def later_spikes(y: Array, fit: Fit, design: Design) -> Array:
     middle = rows.median().reindex(range(len(mean))).to_numpy()[labels]
     return np.where(crowd, (e - middle) ** 2 > SPIKE**2 * noise_var, spikes)
 
-# %% ../../nbs/estimators/06_update.ipynb #5c34465e
+# %% ../../nbs/estimators/06_update.ipynb #fd031632
 def extend_fit(fit: Fit, values: Array, design: Design) -> tuple[Fit, Array]:
     """The fit with profiles at the new times, and the spikes among the new readings."""
     series, (params, q, before), T = fit.series, fit.state, len(fit.state.design.columns)
@@ -146,13 +145,6 @@ def update(
     if factors is None and isinstance(X, Panel) and len(fitted.factors.columns):
         factors = X.factors
     table, design = later_design(fitted, panel.times, factors, ~np.isnan(panel.values).all(axis=0))
-    woken = (fitted.fit.series.readings == 0) & (np.nan_to_num(panel.values) != 0).any(axis=1) & ~fitted.fit.series.dead
-    if woken.any():
-        name = fitted.series[woken][0]
-        warnings.warn(
-            f"{woken.sum()} series, such as {name!r}, had no readings in the fit. Fit again to place them.",
-            stacklevel=3,
-        )
     with one_blas_thread():
         fit, spikes = extend_fit(fitted.fit, panel.values, design)
     times = fitted.times.append(panel.times)

@@ -184,7 +184,7 @@ def forecast_test(panel: Panel, n_origins: int = 12) -> Iterator[dict[str, Any]]
             scores = {"rmse": rms(near["error"].to_numpy()), "mae": near["error"].abs().mean()}
             yield {"method": method, "horizon": horizon, **scores, "coverage": near["covered"].mean()}
 
-# %% ../../nbs/evidence/outlook.ipynb #adbfd303
+# %% ../../nbs/evidence/outlook.ipynb #52811fb2
 def panels(folder: Path, names: list[str] | None, simulated: bool) -> Iterator[tuple[str, Panel]]:
     """The panels to test, by name."""
     for path in sorted(folder.glob("*/series.csv.gz")):
@@ -197,18 +197,18 @@ def panels(folder: Path, names: list[str] | None, simulated: bool) -> Iterator[t
 
 def main(argv: list[str] | None = None) -> None:
     """Run the tests and write one table."""
-    tests = {"gaps": gap_test, "forecasts": forecast_test}
     parser = argparse.ArgumentParser(description="Compare gap filling and rolling forecasts with baselines.")
     parser.add_argument("folder", type=Path, help="one folder per panel, each with series.csv.gz and factors.csv")
     parser.add_argument("--out", type=Path, required=True, help="the CSV file to write")
     parser.add_argument("--panels", nargs="+", help="the folders to use; all by default")
-    parser.add_argument("--tests", nargs="+", choices=list(tests), default=list(tests))
+    parser.add_argument("--origins", type=int, default=12, help="how many forecast origins")
     parser.add_argument("--simulated", action="store_true", help="add a simulated half-hourly panel")
     args = parser.parse_args(argv)
     rows: list[dict[str, Any]] = []
     for name, panel in panels(args.folder, args.panels, args.simulated):
         print(name, flush=True)
-        rows += [{"panel": name, "test": test, **row} for test in args.tests for row in tests[test](panel)]
+        rows += [{"panel": name, "test": "gaps", **row} for row in gap_test(panel)]
+        rows += [{"panel": name, "test": "forecasts", **row} for row in forecast_test(panel, args.origins)]
     if not rows:
         parser.error(f"found no panel in {args.folder}")
     with replacing(args.out) as draft:
