@@ -190,3 +190,11 @@ def test_no_readings_at_all():
 def test_factors_in_the_place_of_y(sim):
     with pytest.raises(ValueError, match="factors=U"):
         DynRegClust(4).fit(sim.X, sim.factors)
+
+
+def test_a_meter_split_in_fixed_shares_takes_no_cluster():
+    sim = simulate("sized", n_series=60, random_state=0)
+    odd = sim.X[0] * (1 + 0.15 * np.random.default_rng(0).standard_normal(200))
+    model = fit(np.vstack([sim.X, odd, np.round(0.37 * odd, 3), 0.2 * odd]), sim.factors, "auto")
+    assert model.n_clusters_ == 4 and crit3(np.r_[sim.labels, [sim.labels[0]] * 3], model.labels_) == 1
+    assert "no vote: 61, 62" in repr(model.summary())

@@ -92,13 +92,14 @@ def pin_scales(sums: Sums, state: State) -> State:
     """Rescale v so that each cluster's weights λ average one."""
     return state._replace(params=state.params._replace(noise_var=state.params.noise_var * sums.size / sums.weight))
 
-# %% ../../nbs/core/20_adaptive.ipynb #404d3281
+# %% ../../nbs/core/20_adaptive.ipynb #7dfd3851
 class AdaptiveNoise(NamedTuple):
     """Correlated noise with an offset and a scale per series. The defaults give the paper's white noise."""
 
     rho: float = 0.0  # ρ, the lag-one correlation
     kappa: float = 0.0  # κ, the offsets' variance over the noise's
     nu: float = np.inf  # ν: the smaller, the more the series differ in noise
+    floor: float = 0.0  # ε, a variance added to every series' own
 
     def extra(self, block: LinkedBlock, weight: Array) -> Array:
         """The part of each series' bound that does not involve the curves or v: (n, K) or (n, 1)."""
@@ -118,7 +119,7 @@ class AdaptiveNoise(NamedTuple):
             excess = block.total[:, None] - project(block.ones, curves.mean)
             offset = excess / (block.length[:, None] + 1 / self.kappa)
             distance -= offset * excess
-        distance = np.maximum(distance, 0)
+        distance = np.maximum(distance, 0) + self.floor * readings
         if np.isfinite(self.nu):
             weight = (self.nu + readings) / (self.nu + distance / curves.noise_var)
         log_lik = gaussian_term(readings, weight * distance, curves.noise_var) + self.extra(block, weight)
@@ -137,6 +138,7 @@ class AdaptiveNoise(NamedTuple):
             sums = sums._replace(linear=linear, constant=sums.constant + (weight * own).sum(axis=0))
         return sums._replace(
             size=tau.sum(axis=0),
+            constant=sums.constant + self.floor * block.white.readings @ weight,
             readings=block.white.readings @ tau,
             entropy=label_entropy(tau),
             extra=(tau * self.extra(block, scores.weight)).sum(),

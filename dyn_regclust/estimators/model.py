@@ -28,7 +28,7 @@ from .update import update
 from ..search.blocks import one_blas_thread
 from ..search.large import fit_panel
 
-# %% ../../nbs/estimators/07_model.ipynb #2612f4b1
+# %% ../../nbs/estimators/07_model.ipynb #38147c2b
 class DynRegClust(ClusterMixin, BaseEstimator):
     """Cluster time series around latent AR(1) profiles, net of the effects of known factors."""
 
@@ -41,7 +41,7 @@ class DynRegClust(ClusterMixin, BaseEstimator):
         seasonal: str | float | Sequence[float] | None = "auto",  # "auto", None, or periods in steps
         normalize: str | None = "auto",  # "auto", None, "zscore", "mean" or "log"
         max_clusters: int = 10,  # The largest K that "auto" tries
-        tol: float = 1e-4,  # Stop when the bound gains fewer nats than this per profile value
+        tol: float = 1e-5,  # Stop when the bound gains fewer nats than this per profile value
         max_iter: int = 200,  # The most iterations in one ascent
         progress: bool = False,  # Show a progress bar on long sweeps
         random_state: Any = 0,  # Draws the sample of a panel with over 600 series; smaller fits use no randomness
@@ -70,7 +70,7 @@ class DynRegClust(ClusterMixin, BaseEstimator):
         seed = self.random_state
         rng = seed if isinstance(seed, np.random.Generator) else np.random.default_rng(check_random_state(seed))
         with one_blas_thread(), naming(panel.series):
-            problem, kept, notes = make_problem(panel, vars(self))
+            problem, kept, notes = make_problem(panel, dict(vars(self)))
             fit = number_by_size(fit_panel(panel.values, problem, rng, self.progress))
             table = pd.DataFrame(index=panel.times) if panel.factors is None else panel.factors
             own = own_factors(self.effects, [str(name) for name in table.columns])

@@ -55,13 +55,13 @@ def replacing(path: str | os.PathLike) -> Iterator[Path]:
     finally:
         draft.unlink(missing_ok=True)
 
-# %% ../../nbs/estimators/06_storage.ipynb #a2649273
+# %% ../../nbs/estimators/06_storage.ipynb #842d0709
 FORMAT, VERSION = "dyn_regclust model", 1
 
 GROUPS: dict[str, tuple[Any, str]] = {
     "fit": (Fit, "scaling noise robust recipe state sums series history converged left_out separated path"),
     "scaling": (Scaling, "kind centre"),
-    "noise": (AdaptiveNoise, "rho kappa nu"),
+    "noise": (AdaptiveNoise, "rho kappa nu floor"),
     "recipe": (Recipe, "mean scale own frequencies basis"),
     "state": (State, "params posterior design"),
     "params": (Params, "weights coef noise_var ar_coef innovation_var initial_mean initial_var"),

@@ -89,7 +89,7 @@ def effect_table(fitted: Fitted, found: Estimates) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["factor", "cluster", "effect", "std"]).set_index("factor")
     return table.assign(lower=table["effect"] - Z95 * table["std"], upper=table["effect"] + Z95 * table["std"])
 
-# %% ../../nbs/estimators/03_tables.ipynb #f2bea038
+# %% ../../nbs/estimators/03_tables.ipynb #996d88d2
 UNITS = {
     None: "the readings' own units",
     "mean": "fractions of each series' mean",
@@ -99,7 +99,7 @@ UNITS = {
 
 
 def _noise_in_words(fit: Fit) -> str:
-    rho, kappa, nu = fit.noise
+    rho, kappa, nu, _ = fit.noise
     parts = [f"lag-one correlation {rho:.2f}"] * (rho != 0)
     parts += [f"series offsets of {np.sqrt(kappa):.2g} noise standard deviations"] * (kappa != 0)
     parts += [f"a scale per series ({nu:.3g} degrees of freedom)"] * bool(np.isfinite(nu))
@@ -126,18 +126,21 @@ def _choices(fitted: Fitted) -> dict[str, str]:
     }
 
 
+def _first_few(names: pd.Index) -> str:
+    return ", ".join(map(str, names[:5])) + (", …" if len(names) > 5 else ".")
+
+
 def _odd_series(table: pd.DataFrame) -> list[str]:
     notes = []
     for status in ("wild", "dead", "empty", "uncertain"):
         names = table.index[table["status"] == status]
         if len(names):
-            more = ", …" if len(names) > 5 else "."
-            notes.append(f"{len(names):,} {status} series: {', '.join(map(str, names[:5]))}{more}")
+            notes.append(f"{len(names):,} {status} series: {_first_few(names)}")
     if spikes := table["spikes"].sum():
-        notes.append(f"Spikes set aside: {spikes:,} readings in {(table['spikes'] > 0).sum():,} series.")
+        notes.append(f"Spikes set aside: {spikes:,}, in {(table['spikes'] > 0).sum():,} series.")
     return notes
 
-# %% ../../nbs/estimators/03_tables.ipynb #4c4bc910
+# %% ../../nbs/estimators/03_tables.ipynb #e3b70e4f
 class Summary(NamedTuple):
     """A fit in words and tables. It prints as text, and shows as HTML in a notebook."""
 
@@ -166,4 +169,6 @@ def summarise(fitted: Fitted, found: Estimates) -> Summary:
     """The summary of a fit."""
     title = f"DynRegClust fitted to {len(fitted.series):,} series × {len(fitted.times):,} times"
     notes = [*fitted.notes, *_odd_series(series_table(fitted))]
+    if len(copies := fitted.series[fitted.fit.series.weight == 0]):
+        notes.append(f"Copies of other series, which got no vote: {_first_few(copies)}")
     return Summary(title, _choices(fitted), cluster_table(fitted), effect_table(fitted, found), notes)

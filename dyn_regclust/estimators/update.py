@@ -79,13 +79,14 @@ def later_panel(fitted: Fitted, X: Any, by_name: bool) -> Panel:
         )
     return on_clock(Panel(values, fitted.series, panel.times), times)
 
-# %% ../../nbs/estimators/06_update.ipynb #21d267ff
+# %% ../../nbs/estimators/06_update.ipynb #97148e01
 def later_spikes(y: Array, fit: Fit, design: Design) -> Array:
     """Mark the readings that are far from their cluster's forecast, and far from what the other series did."""
     labels, params = fit.series.tau.argmax(axis=1), fit.state.params
     mean, var = ar1_forecast(fit.state, y.shape[1])
     e = y - (params.coef @ design.columns.T + mean)[labels]
-    noise_var = (params.noise_var[labels] * np.maximum(fit.series.misfit, 1 / fit.series.weight))[:, None]
+    weight = fit.series.weight  # zero for a copy
+    noise_var = (params.noise_var[labels] * np.maximum(fit.series.misfit, 1 / np.where(weight > 0, weight, 1)))[:, None]
     spikes = e**2 > SPIKE**2 * (noise_var + var[labels])
     rows = pd.DataFrame(e).groupby(labels)
     crowd = rows.count().reindex(range(len(mean)), fill_value=0).to_numpy()[labels] >= 3

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['Problem', 'Fit', 'clean', 'Attempt', 'climb', 'learn_noise', 'attempt', 'same_partition', 'search', 'with_cycles',
-           'weather_columns', 'fit_sample']
+           'weather_columns', 'fit_distinct', 'fit_sample']
 
-# %% ../../nbs/search/06_sample.ipynb #75b7f9e0
+# %% ../../nbs/search/06_sample.ipynb #a1ced827
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ import numpy as np
 from ..core.adaptive import AdaptiveNoise, LinkedBlock, link_block
 from ..core.algorithm import Run, Step, ascend, initial_state, iterate, maximise
 from ..core.bound import State
-from ..core.calibration import calibrate, find_dead, lone_spikes
+from ..core.calibration import calibrate, find_dead, find_originals, lone_spikes
 from ..core.crossfit import cross_fit, held_out_score
 from ..core.memberships import WhiteNoise
 from ..core.model import Array, Design
@@ -23,7 +23,7 @@ from ..core.scaling import Scaling, spread_grows_with_level
 from ..core.seasonal import Recipe, add_cycles, find_harmonics, periodic_columns
 from ..core.sums import Sums
 from .choice import Path, recommend, trace_path
-from .scan import Reader, Series, describe, refuse_bad, scan
+from .scan import Reader, Series, classify, describe, overwrite, refuse_bad, scan
 from .starts import SEPARATED, moves, one_hot, partition, separation
 from .views import Spectra, band_gains, make_spectra, make_view
 
@@ -185,16 +185,14 @@ def weather_columns(design: Design) -> Array:
     u = design.columns[:, 1 : design.n_shared]
     return u[:, ((u > u.min(axis=0)) & (u < u.max(axis=0))).any(axis=0)]
 
-# %% ../../nbs/search/06_sample.ipynb #786df407
-def fit_sample(raw: Array, ids: Array, problem: Problem) -> Fit:
-    """Fit series that are all in memory."""
-    raw = np.ascontiguousarray(raw, float)
+# %% ../../nbs/search/06_sample.ipynb #7c378218
+def fit_distinct(raw: Array, ids: Array, problem: Problem) -> Fit:
+    """Fit series among which there are no copies."""
     y, live, scaling, robust = clean(raw, ids, problem)
     spectra, design = make_spectra(y), problem.recipe.design(problem.factors, problem.phase)
     K, path = problem.n_clusters, None
     if K is None:
-        distinct = spectra.distinct(at_least=12)
-        path = trace_path(distinct, weather_columns(design), max(1, min(problem.max_clusters, len(distinct.z) // 2)))
+        path = trace_path(spectra, weather_columns(design), max(1, min(problem.max_clusters, len(y) // 2)))
         K = recommend(path)
     best, separated = search(y, spectra, K, design, problem)
     del y, spectra
@@ -214,3 +212,19 @@ def fit_sample(raw: Array, ids: Array, problem: Problem) -> Fit:
     series = describe(read._replace(scores=scores), ids, tau, Reader.of(scaling, best.noise, robust, state))
     progress = best.run.history, best.run.converged, best.step is not best.run.step
     return Fit(scaling, best.noise, robust, recipe, state, sums, series, *progress, separated, path)
+
+# %% ../../nbs/search/06_sample.ipynb #5ed93086
+def fit_sample(raw: Array, ids: Array, problem: Problem) -> Fit:
+    """Fit series that are all in memory."""
+    raw = np.ascontiguousarray(raw, float)
+    with np.errstate(invalid="ignore"):  # an infinity is refused later, by name
+        original = find_originals(raw) if problem.adaptive else np.arange(len(raw))
+    rows = np.unique(original)
+    if len(rows) == len(raw) or len(rows) < max(12, 2 * (problem.n_clusters or 0)):
+        return fit_distinct(raw, ids, problem)
+    fit = fit_distinct(raw[rows], ids[rows], problem)
+    series = classify(raw, ids, fit.reader())[0]
+    series.weight[:] = 0
+    overwrite(series, rows, fit.series)
+    spikes = np.vstack([fit.series.spikes, series.spikes[~np.isin(series.spikes[:, 0], ids[rows])]])
+    return fit._replace(series=series._replace(tau=series.tau[original], spikes=spikes))

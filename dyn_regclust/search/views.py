@@ -51,7 +51,7 @@ def fill_gaps(block: Block) -> Array:
         x = x - o * common
     return x + (1 - o) * (_regress_rows(x, o, curves) @ curves.T)
 
-# %% ../../nbs/search/02_views.ipynb #7e2284f6
+# %% ../../nbs/search/02_views.ipynb #66a91594
 class Spectra(NamedTuple):
     """Series in the frequency domain."""
 
@@ -61,11 +61,6 @@ class Spectra(NamedTuple):
     def filtered(self, gains: Array) -> "Spectra":
         """The same series through a filter."""
         return self._replace(z=self.z * gains)
-
-    def distinct(self, at_least: int) -> "Spectra":
-        """One copy of each series, provided that this leaves `at_least` of them."""
-        rows = np.sort(np.unique(self.z[:, :16].round(6), axis=0, return_index=True)[1])
-        return Spectra(self.z[rows], self.trust[rows]) if at_least <= len(rows) < len(self.z) else self
 
 
 def make_spectra(y: Array) -> Spectra:
