@@ -1,5 +1,6 @@
 """Memory maps, Dask arrays and a real cluster give the in-memory answer; large panels stay cheap and thorough."""
 
+import json
 import os
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dyn_regclust import DynRegClust, simulate
-from dyn_regclust.evidence.speed import overlap, with_rare_cluster
+from dyn_regclust.evidence.speed import main, overlap, with_rare_cluster
 from dyn_regclust.evidence.timing import traced
 from dyn_regclust.paper.criteria import crit3
 
@@ -167,3 +168,15 @@ def test_single_precision_is_not_converted_wholesale(monkeypatch):
     double = fit(sim.X, sim)
     assert_array_equal(model.labels_, double.labels_)
     assert_allclose(model.profiles_, double.profiles_, atol=1e-3)
+
+
+def test_the_benchmark_adds_a_section_to_its_file(tmp_path):
+    out = tmp_path / "speed.json"
+    out.write_text('{"earlier": 1}')
+    main(["rare", "--scale", "0.001", "--out", str(out)])
+    results = json.loads(out.read_text())
+    assert results["earlier"] == 1 and results["rare"]["scale"] == 0.001
+    assert {row["job"] for row in results["rare"]["rows"]} >= {"fit", "KMeans", "GaussianMixture"}
+    with pytest.raises(SystemExit):
+        main(["rate", "--out", str(out)])
+    assert json.loads(out.read_text()) == results

@@ -207,7 +207,7 @@ def operations(bench: Bench) -> Iterator[Row]:
     yield from session("20,000 × 1,000", dated(bench.draw(20_000, 1_000, 8), "h"), 8, bench)
     yield from session("20,000 × 1,000, gaps", dated(bench.draw(20_000, 1_000, 8, missing=0.1), "h"), 8, bench)
 
-# %% ../../nbs/evidence/speed_command.ipynb #abe6725b
+# %% ../../nbs/evidence/speed_command.ipynb #b0787f0f
 def commands(panel: str, lines: Mapping[str, list[Any]], rounds: int) -> Iterator[Row]:
     """The best time and the peak memory of each Python command line."""
     runs = [[launch(*line) for line in lines.values()] for _ in range(rounds)]
@@ -241,7 +241,7 @@ def on_files(name: str, panel: Panel, bench: Bench, long: bool) -> Iterator[Row]
         read = pd.read_csv(csv, index_col="time", parse_dates=True)
         return read.pivot(columns="series", values="value") if long else read
 
-    jobs = {
+    jobs: dict[str, Job] = {
         "read_panel, CSV": partial(read_panel, csv),
         "pandas.read_csv": with_pandas,
         "read_panel, Parquet": partial(read_panel, parquet),
