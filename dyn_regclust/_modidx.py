@@ -235,6 +235,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                           'dyn_regclust.core.memory.departures': ( 'core/memory.html#departures',
                                                                                    'dyn_regclust/core/memory.py'),
                                           'dyn_regclust.core.memory.fill': ('core/memory.html#fill', 'dyn_regclust/core/memory.py'),
+                                          'dyn_regclust.core.memory.last_anchor': ( 'core/memory.html#last_anchor',
+                                                                                    'dyn_regclust/core/memory.py'),
                                           'dyn_regclust.core.memory.learn_typical': ( 'core/memory.html#learn_typical',
                                                                                       'dyn_regclust/core/memory.py'),
                                           'dyn_regclust.core.memory.match_memory': ( 'core/memory.html#match_memory',

@@ -6,7 +6,7 @@
 __all__ = ['RATE', 'swings', 'run_traces', 'Echo', 'resound', 'gain_equations', 'solve_gains', 'Habits', 'first_echo',
            'learn_habits', 'Course', 'start_course', 'follow', 'look_ahead', 'look_around']
 
-# %% ../../nbs/core/28_echo.ipynb #4c5df8d0
+# %% ../../nbs/core/28_echo.ipynb #ad0e4d12
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from dyn_regclust.core.memory import (
     Typical,
     choose_lags,
     fill,
+    last_anchor,
     learn_typical,
     match_memory,
     project_memory,
@@ -91,7 +92,7 @@ def solve_gains(gram: Array, moment: Array, prior: Array) -> Array:
     gains = np.matvec(np.linalg.inv(gram + firmness * np.eye(len(prior))), moment + firmness * prior).clip(0)
     return gains / np.maximum(gains.sum(axis=-1, keepdims=True), 1)
 
-# %% ../../nbs/core/28_echo.ipynb #8ab5a8b7
+# %% ../../nbs/core/28_echo.ipynb #ffe7da96
 class Habits(NamedTuple):
     """What is typical of a panel's residuals."""
 
@@ -130,7 +131,7 @@ def start_course(r: Array, habits: Habits) -> Course:
     sound, echo = resound(r, habits.periods, first_echo(r, habits.periods, habits.gains))
     rest = r - sound
     memory = match_memory(shrunk_variogram(rest, habits.typical), habits.typical.lags)
-    return Course(echo, memory, smooth(rest, memory, Anchor.blank(memory)).anchor())
+    return Course(echo, memory, last_anchor(rest, memory))
 
 
 def follow(r: Array, periods: Array, course: Course) -> Course:

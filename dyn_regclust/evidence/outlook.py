@@ -6,7 +6,7 @@
 __all__ = ['CLUSTERS', 'RUN', 'hide_runs', 'rms', 'varied', 'knn_fills', 'gap_test', 'seasonal_naive', 'lag_sets',
            'fit_autoregression', 'regression_with_ar', 'forecast_test', 'panels', 'main']
 
-# %% ../../nbs/evidence/outlook.ipynb #14a52da1
+# %% ../../nbs/evidence/outlook.ipynb #3ee939b8
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,12 +19,11 @@ from sklearn.impute import KNNImputer
 
 from ..core.model import Array
 from ..data.files import read_panel
-from ..data.panel import Panel, as_panel
-from ..data.simulation import simulate
+from ..data.panel import Panel
 from ..estimators.model import DynRegClust
 from ..estimators.storage import replacing
 
-# %% ../../nbs/evidence/outlook.ipynb #f4c57910
+# %% ../../nbs/evidence/outlook.ipynb #e9ca88e2
 CLUSTERS, RUN = 8, 14
 
 
@@ -38,8 +37,8 @@ def hide_runs(values: Array, rng: np.random.Generator) -> Array:
 
 
 def rms(errors: Array) -> float:
-    """The root mean square."""
-    return float(np.sqrt(np.mean(errors**2)))
+    """The root mean square; NaN if there are no errors."""
+    return float(np.sqrt(np.mean(errors**2))) if errors.size else np.nan
 
 
 def varied(panel: Panel) -> Panel:
@@ -184,15 +183,12 @@ def forecast_test(panel: Panel, n_origins: int = 12) -> Iterator[dict[str, Any]]
             scores = {"rmse": rms(near["error"].to_numpy()), "mae": near["error"].abs().mean()}
             yield {"method": method, "horizon": horizon, **scores, "coverage": near["covered"].mean()}
 
-# %% ../../nbs/evidence/outlook.ipynb #52811fb2
-def panels(folder: Path, names: list[str] | None, simulated: bool) -> Iterator[tuple[str, Panel]]:
+# %% ../../nbs/evidence/outlook.ipynb #32881a6f
+def panels(folder: Path, names: list[str] | None) -> Iterator[tuple[str, Panel]]:
     """The panels to test, by name."""
     for path in sorted(folder.glob("*/series.csv.gz")):
         if path.with_name("factors.csv").exists() and (names is None or path.parent.name in names):
             yield path.parent.name, read_panel(path, path.with_name("factors.csv"))
-    if simulated:
-        sim = simulate("daily", n_times=48 * 56, random_state=0)
-        yield "simulated daily", as_panel(sim.X, sim.factors)
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -202,10 +198,9 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--out", type=Path, required=True, help="the CSV file to write")
     parser.add_argument("--panels", nargs="+", help="the folders to use; all by default")
     parser.add_argument("--origins", type=int, default=12, help="how many forecast origins")
-    parser.add_argument("--simulated", action="store_true", help="add a simulated half-hourly panel")
     args = parser.parse_args(argv)
     rows: list[dict[str, Any]] = []
-    for name, panel in panels(args.folder, args.panels, args.simulated):
+    for name, panel in panels(args.folder, args.panels):
         print(name, flush=True)
         rows += [{"panel": name, "test": "gaps", **row} for row in gap_test(panel)]
         rows += [{"panel": name, "test": "forecasts", **row} for row in forecast_test(panel, args.origins)]
