@@ -180,3 +180,13 @@ def test_the_benchmark_adds_a_section_to_its_file(tmp_path):
     with pytest.raises(SystemExit):
         main(["rate", "--out", str(out)])
     assert json.loads(out.read_text()) == results
+
+
+def test_a_bare_zarr_array_matches(sim, reference, tmp_path):
+    stored = zarr.create_array(tmp_path / "x.zarr", data=sim.X, chunks=(500, sim.X.shape[1]))
+    assert_array_equal(fit(stored, sim).labels_, reference.labels_)
+
+
+def test_a_rare_cluster_is_found_in_messy_noise():
+    sim = with_rare_cluster(simulate("messy", n_series=25_000, n_times=500, n_clusters=5, random_state=0))
+    assert overlap(sim.labels == 4, fit(sim.X, sim, "auto").labels_) > 0.7

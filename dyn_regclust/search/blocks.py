@@ -37,44 +37,58 @@ def is_dask(X: Any) -> bool:
     """Is this a Dask array? Asking does not import Dask."""
     return hasattr(X, "__dask_graph__")
 
-# %% ../../nbs/search/01_blocks.ipynb #bb0d7c72
+# %% ../../nbs/search/01_blocks.ipynb #085d7fad
 BLOCK_CELLS = 2**19
 
 
+@cache
+def _keep_temporaries() -> None:
+    """Once it has freed a buffer this large, glibc reuses the blocks' temporaries instead of mapping them afresh."""
+    np.empty(31 * 2**20, np.uint8)
+
+
 def _sweep_array(
-    X: Array, ids: Array, per_row: tuple, *, work: Callable[..., Result], combine: Callable, threads: int, bar: bool
+    X: Array,
+    ids: Any,
+    per_row: tuple,
+    first: int,
+    *,
+    work: Callable[..., Result],
+    combine: Callable,
+    threads: int,
+    bar: bool,
 ) -> Result:
-    """Sweep the rows `ids[:, 0]` of an array, which `work` knows by the numbers `ids[:, 1]`."""
+    """Sweep the rows `ids` of a panel, of which `X` is the part that starts at row `first`."""
+    _keep_temporaries()
     height = max(64, BLOCK_CELLS // X.shape[1])
 
     def one(start: int) -> Result:
         part = slice(start, start + height)
-        rows, names = ids[part].T
+        names = ids[part] if isinstance(ids, np.ndarray) else np.arange(ids[part].start, ids[part].stop)
+        rows = names - first
         raw = X[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else X[rows]
         return work(raw, names, *(a if a is None else a[part] for a in per_row))
 
     starts = range(0, len(ids), height)
     if threads == 1 or len(starts) == 1:
         return combine(map(one, starts))
-    # Once it has freed a buffer this large, glibc keeps the blocks' temporaries instead of mapping them afresh.
-    np.empty(31 * 2**20, np.uint8)
     with ThreadPoolExecutor(threads) as pool:
         results = pool.map(one, starts)
         return combine(tqdm(results, "Sweep", len(starts), leave=False, unit="block", delay=1) if bar else results)
 
-# %% ../../nbs/search/01_blocks.ipynb #e6625705
-def _dask_tasks(X: Any, rows: Array, per_row: tuple, task: Callable) -> Iterator[Any]:
+# %% ../../nbs/search/01_blocks.ipynb #79437e77
+def _dask_tasks(X: Any, rows: Array | range, per_row: tuple, task: Callable) -> Iterator[Any]:
     """One task for each chunk that holds some of `rows`."""
     from dask import delayed
 
     if X.numblocks[1] > 1:
         X = X.rechunk({0: "auto", 1: -1})
     edges = np.cumsum([0, *X.chunks[0]])
-    cuts = np.searchsorted(rows, edges)
+    cuts = edges if isinstance(rows, range) else np.searchsorted(rows, edges)
     for chunk, first, a, b in zip(X.to_delayed()[:, 0], edges, cuts, cuts[1:]):
         if a < b:
             sliced = tuple(x if x is None else x[a:b] for x in per_row)
-            yield delayed(partial(task, ids=np.c_[rows[a:b] - first, rows[a:b]], per_row=sliced))(chunk)
+            yield delayed(partial(task, ids=rows[a:b], per_row=sliced, first=first))(chunk)
 
 
 def sweep(
@@ -86,16 +100,16 @@ def sweep(
     progress: bool = False,
 ) -> Result:
     """Run `work` over the panel, one block of rows at a time."""
-    rows = np.arange(X.shape[0]) if rows is None else rows
+    ids = range(X.shape[0]) if rows is None else rows
     task = partial(_sweep_array, work=work, combine=combine)
     with one_blas_thread():
         if is_dask(X):
             from dask import compute
 
-            return combine(compute(*_dask_tasks(X, rows, per_row, partial(task, threads=1, bar=False))))
-        return task(X, np.c_[rows, rows], per_row, threads=_n_threads(), bar=progress)
+            return combine(compute(*_dask_tasks(X, ids, per_row, partial(task, threads=1, bar=False))))
+        return task(X, ids, per_row, 0, threads=_n_threads(), bar=progress)
 
-# %% ../../nbs/search/01_blocks.ipynb #0670e014
+# %% ../../nbs/search/01_blocks.ipynb #896af7dc
 def on_rows(X: Any, rows: Array, work: Callable[[Array, Array], Result]) -> Result:
     """Run `work` once, on these rows together. With Dask it runs on a worker, so the readings stay there."""
     with one_blas_thread():
@@ -103,4 +117,4 @@ def on_rows(X: Any, rows: Array, work: Callable[[Array, Array], Result]) -> Resu
             from dask import delayed
 
             return delayed(work)(X[rows], rows).compute()
-        return work(X if len(rows) == len(X) else X[rows], rows)
+        return work(X if len(rows) == X.shape[0] else X[rows], rows)

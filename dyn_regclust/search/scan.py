@@ -121,7 +121,7 @@ def scan(raw: Array, ids: Array, reader: Reader, spikes: Any = None, loud: float
         y, _, block, scores = read = _read(x, ids, reader)
     return Scan(*read, dead, spikes)
 
-# %% ../../nbs/search/05_scan.ipynb #4c3a4982
+# %% ../../nbs/search/05_scan.ipynb #ec2abb96
 class Series(NamedTuple):
     """What a fit knows of each series. Weight, offset and misfit refer to its most likely cluster."""
 
@@ -131,6 +131,7 @@ class Series(NamedTuple):
     offset: Array  # d
     misfit: Array  # its noise variance over its cluster's
     readings: Array  # how many were used
+    lead: Array  # how much nearer it is to its cluster than to the average cluster, per reading
     units: Array  # (n, 2)
     dead: Array
     spikes: Array  # the row number and time of each, (number of spikes, 2)
@@ -147,9 +148,9 @@ def describe(read: Scan, ids: Array, tau: Array, reader: Reader) -> Series:
     misfit = scores.distance[best] / (np.maximum(readings, 1) * reader.curves.noise_var[best[1]])
     rows, times = (ids[:0], ids[:0]) if read.spikes is None else read.spikes.nonzero()
     spikes = np.column_stack([ids[rows], times])
-    return Series(
-        tau, log_lik, scores.weight[best], scores.offset[best], misfit, readings, read.units, read.dead, spikes
-    )
+    lead = (scores.distance @ reader.weights - scores.distance[best]) / np.maximum(readings, 1)
+    weight, offset = scores.weight[best], scores.offset[best]
+    return Series(tau, log_lik, weight, offset, misfit, readings, lead, read.units, read.dead, spikes)
 
 
 def join_series(parts: Iterable[Series]) -> Series:
