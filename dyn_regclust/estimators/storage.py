@@ -55,7 +55,7 @@ def replacing(path: str | os.PathLike) -> Iterator[Path]:
     finally:
         draft.unlink(missing_ok=True)
 
-# %% ../../nbs/estimators/06_storage.ipynb #842d0709
+# %% ../../nbs/estimators/06_storage.ipynb #8ba6f733
 FORMAT, VERSION = "dyn_regclust model", 1
 
 GROUPS: dict[str, tuple[Any, str]] = {
@@ -68,7 +68,7 @@ GROUPS: dict[str, tuple[Any, str]] = {
     "posterior": (Posterior, "mean var cov log_det"),
     "design": (Design, "columns n_shared"),
     "sums": (Sums, "size readings diag off linear constant entropy extra weight offset"),
-    "series": (Series, "tau log_lik weight offset misfit readings units dead spikes"),
+    "series": (Series, "tau log_lik weight offset misfit readings lead units dead spikes"),
     "path": (choice.Path, "separation gain gain_error halves"),
     "estimates": (Estimates, "intercept coef coef_std seasonal profiles profiles_std means long_run"),
     "pool": (Pool, "rho spread noise_var habits non_negative"),
