@@ -135,7 +135,7 @@ def regression_with_ar(past: Array, factors: Array, week: int, differenced: bool
     lowest, highest = np.fmin.reduce(past, axis=1), np.fmax.reduce(past, axis=1)
     return (trend[:, T:] + e[:, T + longest :]).clip(lowest[:, None], highest[:, None])
 
-# %% ../../nbs/evidence/outlook.ipynb #21f7623a
+# %% ../../nbs/evidence/outlook.ipynb #19cb63a4
 def _window(panel: Panel, start: int, stop: int) -> Panel:
     return panel.between(panel.times[start], panel.times[stop - 1])
 
@@ -173,15 +173,15 @@ def forecast_test(panel: Panel, n_origins: int = 12) -> Iterator[dict[str, Any]]
         summed = truth[~np.isnan(answers["DynRegClust"][0, :, 0])].sum(axis=0, keepdims=True)
         cases = [(name, parts, truth, sd, scored) for name, parts in answers.items()]
         for method, parts, actual, scale, use in [*cases, ("DynRegClust, total", total, summed, summed, summed > 0)]:
-            cell = {"method": method, "step": np.nonzero(use)[1] + 1}
+            cell: dict[str, Any] = {"method": method, "step": np.nonzero(use)[1] + 1}
             cell["error"] = (parts[0] - actual)[use] / np.broadcast_to(scale, use.shape)[use]
             cell["covered"] = ((parts[1] <= actual) & (actual <= parts[2]))[use] * 1.0 if len(parts) > 1 else np.nan
             cells.append(pd.DataFrame(cell))
-    for method, rows in pd.concat(cells).groupby("method", sort=False):
+    for label, rows in pd.concat(cells).groupby("method", sort=False):
         for horizon, last in (("one step", 1), ("to one week", week), ("to two weeks", 2 * week)):
             near = rows[rows["step"] <= last]
             scores = {"rmse": rms(near["error"].to_numpy()), "mae": near["error"].abs().mean()}
-            yield {"method": method, "horizon": horizon, **scores, "coverage": near["covered"].mean()}
+            yield {"method": label, "horizon": horizon, **scores, "coverage": near["covered"].mean()}
 
 # %% ../../nbs/evidence/outlook.ipynb #32881a6f
 def panels(folder: Path, names: list[str] | None) -> Iterator[tuple[str, Panel]]:
