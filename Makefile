@@ -6,7 +6,7 @@ QUARTO_ENV ?= $(CURDIR)/.tools/quarto-$(QUARTO_VERSION)
 ASSETS = .tools/assets-$(KATEX_VERSION)-$(WIDGETS_VERSION).ready
 need = @command -v $(1) >/dev/null || { echo "The website needs $(1), which is not on the PATH. Install $(2)." >&2; exit 1; }
 
-.PHONY: demo test lint export docs docs-test docs-tools table1 speed
+.PHONY: demo test lint export docs docs-test docs-tools table1 accuracy speed
 
 demo: .venv-demo/ready  ## Fit the bundled panel and write demo_output/report.html
 	.venv-demo/bin/dyn-regclust demo --out demo_output
@@ -33,6 +33,12 @@ speed: .venv/ready  ## Time everything beside its peers and refresh the page; SE
 	.venv/bin/python -m dyn_regclust.evidence.speed $(SECTIONS) --out nbs/evidence/speed.json
 	.venv/bin/nbdev-test nbs/evidence/speed.ipynb --save
 	.venv/bin/nbdev-clean --fname nbs/evidence/speed.ipynb
+
+accuracy: .venv/ready  ## Rerun the accuracy study and refresh its page; ARGS='--methods auto' reruns a part
+	.venv/bin/pip install -q -e ".[peers]"
+	.venv/bin/python -m dyn_regclust.evidence.accuracy --out nbs/evidence/accuracy.csv.gz $(ARGS)
+	.venv/bin/nbdev-test nbs/evidence/accuracy.ipynb --save
+	.venv/bin/nbdev-clean --fname nbs/evidence/accuracy.ipynb
 
 docs: docs-tools $(QUARTO_ENV)/bin/quarto $(ASSETS) .venv/ready  ## The website, in _docs/; PAGES='core/0*' builds a part
 	set -f; micromamba run -p "$(QUARTO_ENV)" .venv/bin/python nbs/_website/build.py $(PAGES)
