@@ -44,7 +44,7 @@ def stability(panel: Panel) -> dict[str, float]:
         row[f"ARI across {name}"] = min(adjusted_rand_score(*pair) for pair in combinations(labels, 2))
     return row
 
-# %% ../../nbs/evidence/accuracy_stability.ipynb #abcf2d13
+# %% ../../nbs/evidence/accuracy_stability.ipynb #fd048ae5
 def main(argv: Sequence[str] | None = None) -> None:
     """Test each panel and write one table."""
     parser = argparse.ArgumentParser(prog="python -m dyn_regclust.evidence.stability", description="Test stability.")
@@ -55,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if args.out.is_dir() or not args.out.parent.is_dir():
         parser.error(f"--out must name a file in a folder that exists, not {args.out}")
     rows = []
-    for name, panel in panels(args.folder, args.panels, simulated=False):
+    for name, panel in panels(args.folder, args.panels):
         rows.append({"panel": name, **stability(panel)})
         print(rows[-1], flush=True)
     if not rows:
