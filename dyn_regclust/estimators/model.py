@@ -28,7 +28,7 @@ from .update import update
 from ..search.blocks import one_blas_thread
 from ..search.large import fit_panel
 
-# %% ../../nbs/estimators/07_model.ipynb #38147c2b
+# %% ../../nbs/estimators/07_model.ipynb #05423f29
 class DynRegClust(ClusterMixin, BaseEstimator):
     """Cluster time series around latent AR(1) profiles, net of the effects of known factors."""
 
@@ -41,7 +41,7 @@ class DynRegClust(ClusterMixin, BaseEstimator):
         seasonal: str | float | Sequence[float] | None = "auto",  # "auto", None, or periods in steps
         normalize: str | None = "auto",  # "auto", None, "zscore", "mean" or "log"
         max_clusters: int = 10,  # The largest K that "auto" tries
-        tol: float = 1e-5,  # Stop when the bound gains fewer nats than this per profile value
+        tol: float = 1e-4,  # Stop when the bound gains fewer nats than this per profile value
         max_iter: int = 200,  # The most iterations in one ascent
         progress: bool = False,  # Show a progress bar on long sweeps
         random_state: Any = 0,  # Draws the sample of a panel with over 600 series; smaller fits use no randomness

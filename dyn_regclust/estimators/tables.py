@@ -6,13 +6,14 @@
 __all__ = ['Z95', 'WILD', 'UNCERTAIN', 'UNITS', 'membership_table', 'series_table', 'cluster_table', 'profile_table',
            'effect_table', 'Summary', 'summarise']
 
-# %% ../../nbs/estimators/03_tables.ipynb #63f0b4cc
+# %% ../../nbs/estimators/03_tables.ipynb #93377b1b
 from html import escape
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
+from sklearn.metrics import adjusted_rand_score
 
 from .fitted import Estimates, Fitted
 from ..search.sample import Fit
@@ -89,7 +90,7 @@ def effect_table(fitted: Fitted, found: Estimates) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["factor", "cluster", "effect", "std"]).set_index("factor")
     return table.assign(lower=table["effect"] - Z95 * table["std"], upper=table["effect"] + Z95 * table["std"])
 
-# %% ../../nbs/estimators/03_tables.ipynb #996d88d2
+# %% ../../nbs/estimators/03_tables.ipynb #84227d29
 UNITS = {
     None: "the readings' own units",
     "mean": "fractions of each series' mean",
@@ -112,6 +113,8 @@ def _choices(fitted: Fitted) -> dict[str, str]:
     how = "as given"
     if fit.path is not None:
         how = f"chosen from 1 to {len(fit.path.gain)}"
+        if K > 1:
+            how += f"; two halves of the data agree to {adjusted_rand_score(*fit.path.halves[K - 1]):.2f} out of 1"
         how += "; this is the end of the range, so there may be more" if len(fit.path.gain) == K else ""
     periods = " and ".join(f"{period:g}" for period in fitted.periods)
     stage = ", then leave-one-out memberships" if fit.left_out else ""

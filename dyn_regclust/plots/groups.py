@@ -122,7 +122,7 @@ def profiles(
         _limit(ax, (mean - half).min(), (mean + half).max())
     return figure
 
-# %% ../../nbs/plots/01_groups.ipynb #dda1d968
+# %% ../../nbs/plots/01_groups.ipynb #b4fd2a6e
 def _cycle_position(times: pd.Index, period: float) -> tuple[Array, str, dict[float, str]]:
     """Each time's place in the cycle, with a label and ticks for the axis."""
     if isinstance(times, pd.DatetimeIndex):
@@ -131,9 +131,9 @@ def _cycle_position(times: pd.Index, period: float) -> tuple[Array, str, dict[fl
         days = period * pd.Series(wall).diff().median() / pd.Timedelta(days=1)
         if np.isclose(days, 1):
             return hours, "Time of day", {hour: f"{hour:02}:00" for hour in range(0, 25, 6)}
-        if np.isclose(days, 7) or (np.isclose(days, 5) and wall.dayofweek.max() < 5):
+        if np.isclose(days, 7) or (np.isclose(days, 5) and wall.day_of_week.max() < 5):
             names = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"][: round(days)]
-            return np.asarray(wall.dayofweek) + hours / 24, "Day of the week", dict(enumerate(names))
+            return np.asarray(wall.day_of_week) + hours / 24, "Day of the week", dict(enumerate(names))
     return np.floor(np.arange(len(times)) % period), f"Step in a cycle of {period:g}", {}
 
 

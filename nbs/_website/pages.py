@@ -110,6 +110,9 @@ def write_page(source: Path, target: Path) -> None:
     """Run a notebook's exported and `exec_doc` cells, and write it out for Quarto."""
     Widget.close_all()  # or the widgets of one page would be saved into the next
     notebook = read_nb(source)
+    # nbdev takes the title and description from the first cell, and would drop any prose below them.
+    if heading := re.fullmatch(r"(# .*\n+> .*)\n\n((?s:.+))", notebook.cells[0].source):
+        notebook.cells[:1] = [mk_cell(text, "markdown") for text in heading.groups()]
     Page()(notebook)
     # nbdev leaves out default values, but the browser has no default for a slider's position.
     notebook.metadata["widgets"] = {"application/vnd.jupyter.widget-state+json": Widget.get_manager_state()}
