@@ -467,6 +467,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                          'dyn_regclust.data.files._turned': ('data/files.html#_turned', 'dyn_regclust/data/files.py'),
                                          'dyn_regclust.data.files._wide_readings': ( 'data/files.html#_wide_readings',
                                                                                      'dyn_regclust/data/files.py'),
+                                         'dyn_regclust.data.files.factor_codes': ( 'data/files.html#factor_codes',
+                                                                                   'dyn_regclust/data/files.py'),
                                          'dyn_regclust.data.files.read_factors': ( 'data/files.html#read_factors',
                                                                                    'dyn_regclust/data/files.py'),
                                          'dyn_regclust.data.files.read_panel': ( 'data/files.html#read_panel',

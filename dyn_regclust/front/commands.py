@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['demo', 'fit', 'predict', 'impute', 'forecast']
 
-# %% ../../nbs/front/04_commands.ipynb #938a42e8
+# %% ../../nbs/front/04_commands.ipynb #da9eaa0c
 import sys
 import webbrowser
 from argparse import Namespace
@@ -22,7 +22,7 @@ from tqdm import tqdm
 
 from .. import plots
 from ..data.clock import future_times
-from ..data.files import _Spelling, read_factors, read_panel
+from ..data.files import factor_codes, read_factors, read_panel
 from ..data.panel import Panel
 from ..datasets.flights import load_flights
 from ..estimators.fitted import new_panel, score_series
@@ -91,7 +91,7 @@ def fit(args: Namespace) -> None:
         write_results(model, panel, args.out, title=vars(args).get("title", f"Clusters in {args.path.name}"))
     _announce(model, args)
 
-# %% ../../nbs/front/04_commands.ipynb #670ae097
+# %% ../../nbs/front/04_commands.ipynb #e4f34d10
 def _write_one(args: Namespace, name: str, make: Callable[[DynRegClust], pd.DataFrame]) -> None:
     """Load the model, and write the table that `make` gives."""
     if args.model.is_dir():
@@ -145,7 +145,7 @@ def forecast(args: Namespace) -> None:
     def long_table(model: DynRegClust) -> pd.DataFrame:
         if "factors" in args:
             # As in `fit`, a code such as 0 stands for a missing reading, but is a real value of a flag.
-            args.missing = _Spelling(vars(args).get("missing", []), None, None, None).for_factors().missing
+            args.missing = factor_codes(vars(args).get("missing", []))
             args.factors = read_factors(args.factors, **_options(args, read_factors))
         found = model.forecast(**_options(args, model.forecast))
         clusters = pd.RangeIndex(model.n_clusters_, name="cluster")
