@@ -198,3 +198,36 @@ def test_a_meter_split_in_fixed_shares_takes_no_cluster():
     model = fit(np.vstack([sim.X, odd, np.round(0.37 * odd, 3), 0.2 * odd]), sim.factors, "auto")
     assert model.n_clusters_ == 4 and crit3(np.r_[sim.labels, [sim.labels[0]] * 3], model.labels_) == 1
     assert "no vote: 61, 62" in repr(model.summary())
+
+
+def test_rare_counts_are_not_spikes():
+    sim = simulate(n_series=90, n_times=400, n_clusters=3, innovation_var=0.2, random_state=0)
+    model = fit(np.random.default_rng(0).poisson(0.06 * np.exp(sim.profiles[sim.labels])), K=3)
+    assert crit3(sim.labels, model.labels_) > 0.9 and not (model.series_table()["status"] == "dead").any()
+
+
+def test_events_that_only_some_members_join_are_not_spikes():
+    rng, labels = np.random.default_rng(0), np.arange(120) % 3
+    events = rng.random((3, 300)) < 0.04
+    X = rng.standard_normal((120, 300)) + 30 * (events[labels] & (rng.random((120, 300)) < 0.4))
+    assert crit3(labels, fit(X, K=3).labels_) > 0.9
+
+
+@pytest.mark.parametrize("K", [4, "auto"])
+def test_a_large_panel_that_is_mostly_empty(K):
+    sim = simulate(n_series=9000, random_state=0)
+    full = np.arange(9000) % 150 == 0
+    sim.X[~full] = np.nan
+    assert crit3(sim.labels[full], fit(sim.X, sim.factors, K).labels_[full]) == 1
+
+
+def test_a_small_loud_cluster_is_counted():
+    sim = simulate(n_series=180, n_clusters=3, noise_var=0.09, innovation_var=0.36, ar_coef=0.8, random_state=0)
+    sim.X[sim.labels == 2] += 2 * np.random.default_rng(0).standard_normal((60, 100))
+    rows = (sim.labels < 2) | (np.arange(180) < 60)
+    assert crit3(sim.labels[rows], fit(sim.X[rows], sim.factors, "auto").labels_) == 1
+
+
+def test_nearly_as_many_factors_as_times():
+    with pytest.raises(ValueError, match="too few to tell 98 factor"):
+        fit(simulate(random_state=0).X, np.random.default_rng(0).standard_normal((100, 98)))

@@ -15,9 +15,9 @@ from .model import Array
 from .profiles import System, from_zero, make_system
 from .sums import Sums
 
-# %% ../../nbs/core/25_uncertainty.ipynb #0d18381a
+# %% ../../nbs/core/25_uncertainty.ipynb #c531d1e0
 def influence(state: State, directions: Array) -> Array:
-    """ψ_t, the pull of each time on the estimates: (r, T + 1). `directions` is H⁻¹ times each contrast, (r, K, P)."""
+    """ψ_t, the pull of each time on the estimates: (r, T + 1). `directions` is 𝓘⁻¹ times each contrast, (r, K, P)."""
     params, m = state.params, state.posterior.mean
     psi = np.zeros((len(directions), m.shape[1]))
     for k, (phi, w) in enumerate(zip(params.ar_coef, params.innovation_var)):

@@ -120,7 +120,7 @@ def clock_periods(times: pd.Index) -> tuple[float, ...]:
     periods = (pd.Timedelta(days=1) / step, pd.Timedelta(days=days) / step)
     return tuple(period for period in periods if 2 <= period <= len(times) / 3)
 
-# %% ../../nbs/estimators/01_problem.ipynb #b39032fa
+# %% ../../nbs/estimators/01_problem.ipynb #a3256796
 def make_problem(panel: Panel, settings: dict[str, Any]) -> tuple[Problem, Array, list[str]]:
     """The problem to solve, which factors it keeps, and notes on those it drops."""
     check_settings(settings)
@@ -138,6 +138,10 @@ def make_problem(panel: Panel, settings: dict[str, Any]) -> tuple[Problem, Array
         seen[~seen] = ~np.isnan(panel.values[:, ~seen]).all(axis=0)
     keep, notes = screen_factors(u[seen] if seen.any() else u, names)
     u = u[:, keep]
+    if keep.any() and 0 < seen.sum() < keep.sum() + 4:
+        raise ValueError(
+            f"{seen.sum()} times with readings are too few to tell {keep.sum()} factor(s) from the profiles."
+        )
     automatic = isinstance(seasonal, str)
     periods = clock_periods(panel.times) if automatic else np.ravel([] if seasonal is None else seasonal)
     problem = Problem(

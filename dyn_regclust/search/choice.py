@@ -27,7 +27,7 @@ def held_out_error(gram: Array, weight: Array, labels: Array) -> Array:
     centre = ((members * (gram @ members)).sum(axis=0)[labels] - 2 * weight * rest * cross - weight**2 * own) / rest**2
     return weight * np.where(alone, 2 * own, own - 2 * cross + centre)
 
-# %% ../../nbs/search/04_choice.ipynb #563dfe7a
+# %% ../../nbs/search/04_choice.ipynb #5aa45860
 class Path(NamedTuple):
     """The evidence for K = 1, 2, ..., one entry each."""
 
@@ -41,7 +41,7 @@ def trace_path(spectra: Spectra, weather: Array, max_clusters: int) -> Path:
     """Partition the series for every K, and weigh each. `weather` holds the continuous common factors."""
     gains = band_gains(spectra.z)
     filtered, n, Ks = spectra.filtered(gains), len(spectra.z), range(1, max_clusters + 1)
-    views = [make_view(a, max_clusters) for a in (filtered, spectra)]
+    views = [make_view(a, max_clusters) for a in (filtered, spectra)] + [make_view(spectra, max_clusters, even=True)]
     gaps = np.array([max(separation(view, partition(view, K)).min() for view in views) for K in Ks])
     nuisance = dct(np.c_[np.ones(len(gains)), weather].T, norm="ortho") * gains
     errors, halves = np.zeros((max_clusters, n)), np.zeros((max_clusters, 2, n), int)
@@ -57,11 +57,11 @@ def trace_path(spectra: Spectra, weather: Array, max_clusters: int) -> Path:
     steps = np.diff(errors, axis=0, prepend=errors[:1])
     return Path(gaps, errors[0].sum() - errors.sum(axis=1), steps.std(axis=1) * np.sqrt(n), halves)
 
-# %% ../../nbs/search/04_choice.ipynb #a53c250e
+# %% ../../nbs/search/04_choice.ipynb #94bfabeb
 WORTHWHILE = 0.1
 
 
-def recommend(path: Path) -> int:
+def recommend(path: Path, sparse: bool = False) -> int:
     """The largest K whose clusters are all separated, or all worthwhile."""
 
     def worthwhile(K: int) -> bool:
@@ -72,4 +72,6 @@ def recommend(path: Path) -> int:
     def separated(K: int) -> bool:
         return bool(path.separation[K - 1] > SEPARATED * (1 if K == 1 or path.gain[K - 1] > path.gain[K - 2] else 1.5))
 
-    return max(K for K in range(1, len(path.gain) + 1) if separated(K) or worthwhile(K))
+    Ks = range(1, len(path.gain) + 1)
+    apart = max(filter(separated, Ks))
+    return apart if sparse and apart > 1 else max([apart, *filter(worthwhile, Ks[1:])])

@@ -6,7 +6,7 @@
 __all__ = ['WHOLE', 'WIDER', 'MAX_PASSES', 'Pass', 'full_pass', 'settle', 'sample_size', 'strays', 'suspects', 'rescore',
            'fit_panel']
 
-# %% ../../nbs/search/07_large.ipynb #402ce050
+# %% ../../nbs/search/07_large.ipynb #1f2c42a8
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from scipy.special import chdtrc, fdtrc, ndtri
 
 from ..core.algorithm import levelled_off, maximise
 from ..core.bound import State
+from ..core.calibration import find_dead
 from ..core.crossfit import contenders, keep_occupied, left_out
 from ..core.elbo import elbo
 from ..core.memberships import update_memberships
@@ -100,6 +101,15 @@ def suspects(fit: Fit, series: Series, rng: np.random.Generator, most: int) -> A
     lost = strays(series) if np.isfinite(fit.noise.nu) else rows[:0]
     return np.r_[rows, rng.permutation(lost)[:most]] if len(lost) >= 4 else rows
 
+# %% ../../nbs/search/07_large.ipynb #a494f45f
+def _count_readings(raw: Array, ids: Array) -> Array:
+    x = np.asarray(raw, float)
+    return (x == x).sum(axis=1) * ~find_dead(x)
+
+
+def _first_look(raw: Array, ids: Array, problem: Problem) -> Fit | None:
+    return fit_sample(raw, ids, problem) if np.median(_count_readings(raw, ids)) >= raw.shape[1] / 4 else None
+
 # %% ../../nbs/search/07_large.ipynb #ac463ae4
 def _rescore_block(
     raw: Array, ids: Array, spikes: Any, vote: Array, *, reader: Reader, state: State, sums: Sums, J: Tridiagonal
@@ -126,7 +136,7 @@ def rescore(X: Any, fit: Fit, spikes: Any, progress: bool) -> Fit:
     keep_occupied(series.tau, series.tau)
     return fit._replace(left_out=len(rows) > 0)
 
-# %% ../../nbs/search/07_large.ipynb #0f5e2c21
+# %% ../../nbs/search/07_large.ipynb #81a88e36
 MAX_PASSES = 30
 
 
@@ -141,7 +151,12 @@ def fit_panel(X: Any, problem: Problem, rng: np.random.Generator, progress: bool
     if n <= max(WHOLE, size):
         return search(np.arange(n), thorough=True)
     drawn = rng.choice(n, min(n, max(WIDER, size)), replace=False)
-    fit = search(np.sort(drawn[:size]), thorough=False)
+    fit = on_rows(X, np.sort(drawn[:size]), partial(_first_look, problem=problem._replace(thorough=False)))
+    if fit is None:
+        counts = sweep(X, _count_readings, lambda parts: np.concatenate(list(parts)), progress=progress)
+        enough = np.sort(counts)[-size // 4] / 2
+        drawn = np.lexsort((rng.random(n), counts <= enough))[: np.clip((counts > enough).sum(), size, len(drawn))]
+        fit = search(np.sort(drawn[:size]), thorough=False)
     sums, series = full_pass(X, fit.reader(), progress=progress)
     odd = suspects(fit, series, rng, max(size // 2, 64))
     if len(odd) or not fit.separated:

@@ -130,7 +130,7 @@ def attempt(y: Array, labels: Array, weight: Array, design: Design, problem: Pro
     noise = learn_noise(y, state, labels, weight) if problem.adaptive else AdaptiveNoise()
     return climb(link_block(y, noise.rho) if noise.rho else block, noise, state, problem)
 
-# %% ../../nbs/search/06_sample.ipynb #cd4008d0
+# %% ../../nbs/search/06_sample.ipynb #93c58558
 def same_partition(a: Array, b: Array) -> bool:
     """Do two labellings differ only in their numbering?"""
     return len(np.unique(a * len(a) + b)) == len(np.unique(a)) == len(np.unique(b))
@@ -161,7 +161,7 @@ def search(y: Array, spectra: Spectra, K: int, design: Design, problem: Problem)
     labels = partition(plain, K)
     if improves(labels) and separation(plain, labels).min() > SEPARATED:
         return best, True
-    for _ in range(K):
+    for _ in range(min(K, 4)):
         if not any(map(improves, islice(moves(view, best.labels, K), 2))):
             break
     return best, False
@@ -185,7 +185,7 @@ def weather_columns(design: Design) -> Array:
     u = design.columns[:, 1 : design.n_shared]
     return u[:, ((u > u.min(axis=0)) & (u < u.max(axis=0))).any(axis=0)]
 
-# %% ../../nbs/search/06_sample.ipynb #7c378218
+# %% ../../nbs/search/06_sample.ipynb #e6325b1f
 def fit_distinct(raw: Array, ids: Array, problem: Problem) -> Fit:
     """Fit series among which there are no copies."""
     y, live, scaling, robust = clean(raw, ids, problem)
@@ -193,7 +193,7 @@ def fit_distinct(raw: Array, ids: Array, problem: Problem) -> Fit:
     K, path = problem.n_clusters, None
     if K is None:
         path = trace_path(spectra, weather_columns(design), max(1, min(problem.max_clusters, len(y) // 2)))
-        K = recommend(path)
+        K = recommend(path, sparse=bool(np.median(spectra.trust) < 0.7**2))
     best, separated = search(y, spectra, K, design, problem)
     del y, spectra
 

@@ -102,7 +102,7 @@ def band_gains(z: Array) -> Array:
     shared = np.maximum(band_means(shared), 0) + 1e-12
     return np.sqrt((shared / shared.max() + 0.02) / power).astype(z.dtype)
 
-# %% ../../nbs/search/02_views.ipynb #60e606ec
+# %% ../../nbs/search/02_views.ipynb #8f548d7e
 class View(NamedTuple):
     """Series as points."""
 
@@ -112,8 +112,8 @@ class View(NamedTuple):
     points: Array  # principal coordinates, the strongest first, (n, d)
 
 
-def make_view(spectra: Spectra, n_axes: int) -> View:
-    """Weigh the series by their distance from their nearest neighbours, and find their principal coordinates."""
+def make_view(spectra: Spectra, n_axes: int, even: bool = False) -> View:
+    """Principal coordinates. Unless `even`, series far from their nearest neighbours count for less."""
     gram = (spectra.z @ spectra.z.T).astype(float)
     own, n = gram.diagonal().copy(), len(gram)
     distance = own[:, None] + own - 2 * gram
@@ -121,7 +121,7 @@ def make_view(spectra: Spectra, n_axes: int) -> View:
     nearest = np.maximum(distance.min(axis=1), 1e-5 * np.median(own) + 1e-30)
     typical = np.median(nearest)
     trust = np.minimum(spectra.trust / np.median(spectra.trust), 1)
-    weight = np.minimum(typical / nearest, 3) * trust
+    weight = trust if even else np.minimum(typical / nearest, 3) * trust
     root = np.sqrt(weight * np.minimum(30 * weight, 1))
     values, vectors = eigh(gram * root * root[:, None], subset_by_index=(max(n - n_axes, 0), n - 1), check_finite=False)
     axes = (root[:, None] * vectors / np.sqrt(np.where(values > 1e-6 * values[-1] + 1e-30, values, np.inf)))[:, ::-1]
