@@ -65,7 +65,19 @@ def test_forecasts_cover(design):
         hits.append([inside(truth, model.forecast(5, u, of=of)) for of, truth in truths.items()])
     series, *totals = np.mean(hits, axis=0)
     assert 0.91 < series < 0.98
-    assert min(totals) > 0.86
+    assert 0.9 < min(totals) <= max(totals) < 0.99
+
+
+def test_total_covers_when_members_drift_together():
+    """Half of each cluster shares a drift. It is too weak to show in one series, but it leads the total."""
+    hits = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        drift = np.outer(np.arange(60) % 2, rng.normal(0, 0.15, 220).cumsum())
+        X = np.repeat([0.0, 20.0], 30)[:, None] + drift + rng.normal(size=(60, 220))
+        model = DynRegClust(2).fit(X[:, :200])
+        hits.append(inside(X[:, 200:].sum(axis=0, keepdims=True), model.forecast(20, of="total")))
+    assert np.mean(hits) > 0.88
 
 
 @pytest.mark.parametrize("normalize", [None, "mean", "log"])

@@ -32,13 +32,14 @@ class Memory(NamedTuple):
         slow_coef, slow_var, fast_coef, fast_var = (a[:, None] for a in self)
         return slow_var * (1 - slow_coef**lags) + fast_var * (1 - fast_coef**lags)
 
-# %% ../../nbs/core/27_memory.ipynb #168a7560
+# %% ../../nbs/core/27_memory.ipynb #8246557c
 NEVER = 1e12  # a lag so long that nothing is remembered
 
 
 def chain_precision(coef: Array, var: Array, lags: Array) -> Tridiagonal:
     """The precision of an AR(1) process at irregular times. `lags` holds the distance from each to the next."""
-    a = np.exp(np.log(np.maximum(coef, 1e-20)) * lags)
+    a, far = coef.copy(), np.flatnonzero(lags != 1)
+    a[far] **= lags[far]
     off = a / ((a * a - 1) * var)
     share = -a * off
     diag = 1 / var + share

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['later_design', 'forecast_band', 'forecast']
 
-# %% ../../nbs/estimators/05_forecast.ipynb #4c166b35
+# %% ../../nbs/estimators/05_forecast.ipynb #17245a5a
 from numbers import Integral
 from typing import Any
 
@@ -14,6 +14,7 @@ import pandas as pd
 
 from dyn_regclust.core.ahead import (
     Band,
+    forecast_curves,
     forecast_profiles,
     lognormal_band,
     mixture_var,
@@ -45,7 +46,7 @@ def later_design(fitted: Fitted, times: pd.Index, factors: Any, needed: Any = No
         table.to_numpy()[:, fitted.kept], phase
     )
 
-# %% ../../nbs/estimators/05_forecast.ipynb #b3929543
+# %% ../../nbs/estimators/05_forecast.ipynb #f3b1b1e1
 def _total_band(mean: Array, var: Array, z: float, log: bool, bounds: Bounds) -> Band:
     """The band of one total, given its mean and variance in the user's units and its members' bounds."""
     if log and bounds.known.any():
@@ -57,7 +58,7 @@ def _total_band(mean: Array, var: Array, z: float, log: bool, bounds: Bounds) ->
 
 def forecast_band(fitted: Fitted, outlook: Outlook, design: Design, of: str, z: float) -> Band:
     """The forecast, as arrays of rows × steps."""
-    fit, steps, (layer, overlap) = fitted.fit, len(design.columns), outlook.layer()
+    fit, steps, (layer, summed) = fitted.fit, len(design.columns), outlook.layer()
     tau, units, log = fit.series.tau, fit.series.units, fit.scaling.kind == "log"
     profiles, covariance = forecast_profiles(fit.state, design, fitted.periods, fit.noise.rho == 0)
     curves = fit.state.params.coef @ design.columns.T + profiles
@@ -73,9 +74,12 @@ def forecast_band(fitted: Fitted, outlook: Outlook, design: Design, of: str, z: 
     slope = np.where(layer.bounds.known[:, None], band.mean if log else units[:, 1:] + 0 * mean, 0)
     own = np.expm1(own) if log else own
     groups = tau.argmax(axis=1) == np.arange(len(profiles))[:, None] if of == "clusters" else [slice(None)]
+    past, floor = fit.state.design.columns[: summed.shape[1]], fit.state.params.innovation_var.mean()
+    _, direct, _ = forecast_curves(summed, past, design.columns, fitted.periods, floor)
     totals = []
-    for rows, factor in zip(groups, overlap if of == "clusters" else overlap[-1:]):
-        var = total_var(slope[rows], exposure[rows], covariance, own[rows], factor)
+    for rows, mean_var in zip(groups, direct if of == "clusters" else direct[-1:]):
+        from_parts = total_var(slope[rows], exposure[rows], covariance, own[rows])
+        var = np.maximum(from_parts, slope[rows].sum(axis=0) ** 2 * mean_var)
         bounds = Bounds._make(a[rows] for a in layer.bounds)
         totals.append(_total_band(np.nansum(band.mean[rows], axis=0), var, z, log, bounds))
     return Band._make(map(np.array, zip(*totals)))

@@ -6,7 +6,7 @@
 __all__ = ['STREAK', 'CHANGED', 'COPIED', 'Pool', 'learn_pool', 'Pools', 'with_profiles', 'regress', 'Bounds', 'find_bounds',
            'user_band', 'lasting', 'Layer', 'stack', 'Piece', 'Later', 'advance', 'Training', 'Outlook']
 
-# %% ../../nbs/estimators/04_layer.ipynb #2373afa4
+# %% ../../nbs/estimators/04_layer.ipynb #49243854
 import warnings
 from collections.abc import Iterable
 from functools import partial
@@ -17,6 +17,7 @@ from scipy import sparse
 
 from ..core.ahead import Band, find_exposure, lognormal_band, normal_band
 from ..core.bound import State
+from ..core.calibration import centre_rows
 from ..core.echo import Course, Habits, follow, learn_habits, start_course
 from ..core.loadings import equations, learn_spread, pooled_rho, ridge_inverse, solve_loadings
 from ..core.model import Array
@@ -106,7 +107,7 @@ def lasting(spikes: Array, present: Array, streak: Array) -> tuple[Array, Array]
     run = count - np.maximum.accumulate(count * ends, axis=1)
     return spikes & (run[:, 1:] > STREAK), run[:, -1]
 
-# %% ../../nbs/estimators/04_layer.ipynb #730ccf7c
+# %% ../../nbs/estimators/04_layer.ipynb #a49f85ad
 class Layer(NamedTuple):
     """All that a forecast needs of each series."""
 
@@ -127,19 +128,19 @@ def stack(parts: Iterable[Any]) -> Any:
 
 
 class Piece(NamedTuple):
-    """A block's layer, and its residuals summed by cluster in the user's units."""
+    """A block's layer, and what the effects leave of its series, summed by cluster in the user's units."""
 
     layer: Layer
     total: Array  # (K, T)
-    squares: Array  # (K,)
+    size: Array  # the sum of the weights, (K,)
 
 
 def _join(parts: Iterable[Piece]) -> Piece:
-    layers, total, squares = [], np.zeros(1), np.zeros(1)
+    layers, total, size = [], np.zeros(1), np.zeros(1)
     for part in parts:
         layers.append(part.layer)
-        total, squares = total + part.total, squares + part.squares
-    return Piece(stack(layers), total, squares)
+        total, size = total + part.total, size + part.size
+    return Piece(stack(layers), total, size)
 
 
 CHANGED = (
@@ -168,9 +169,6 @@ def _pool_of(raw: Array, ids: Array, *, fitted: Fitted, spikes: Any) -> Pools:
 def _piece_of(raw: Array, ids: Array, spikes: Any, *own: Array, reader: Reader, state: State, pool: Pool) -> Piece:
     kept, columns = Series._make([*own, ids[:0]]), state.design.columns
     y, scaling = _reread(raw, spikes, kept, reader), reader.scaling
-    size = (
-        np.exp(scaling.centre + np.nan_to_num(np.fmax.reduce(y, axis=1))) if scaling.kind == "log" else kept.units[:, 1]
-    )
     curves = kept.tau @ reader.curves.mean
     beta, beta_var = regress(y - curves, columns, pool)
     streak, rows = np.zeros(len(y), int), np.unique(spikes.nonzero()[0])
@@ -179,10 +177,11 @@ def _piece_of(raw: Array, ids: Array, spikes: Any, *own: Array, reader: Reader, 
         real, streak[rows] = lasting(spikes[rows].toarray(), x == x, streak[rows])
         y[rows] = np.where(real, scaling.forward(x, kept.units[rows]), y[rows])
     r = y - curves - beta @ columns.T
-    exposure, bounds = find_exposure(r, kept.tau @ state.posterior.mean[:, 1:]), find_bounds(raw, kept, scaling, pool)
-    layer = Layer(beta, beta_var, exposure, start_course(r, pool.habits), bounds, streak)
-    block, members = make_block(r), np.eye(kept.tau.shape[1])[kept.tau.argmax(axis=1)].T * size
-    return Piece(layer, members @ block.values, members**2 @ block.squares)
+    profiles, bounds = kept.tau @ state.posterior.mean[:, 1:], find_bounds(raw, kept, scaling, pool)
+    layer = Layer(beta, beta_var, find_exposure(r, profiles), start_course(r, pool.habits), bounds, streak)
+    size = np.exp(scaling.centre + centre_rows(y)[1]) if scaling.kind == "log" else kept.units[:, 1]
+    members = np.eye(kept.tau.shape[1])[kept.tau.argmax(axis=1)].T * np.where(bounds.known, size, 0)
+    return Piece(layer, members @ (profiles + make_block(r).values), members.sum(axis=1))
 
 # %% ../../nbs/estimators/04_layer.ipynb #3ca1979c
 class Later(NamedTuple):
@@ -209,7 +208,7 @@ def advance(layer: Layer, later: Later, fit: Fit, periods: Array) -> Layer:
     bounds = Bounds(known, np.where(moved, np.nan, constant), non_negative & ~(x < 0).any(axis=1))
     return layer._replace(course=follow(r, periods, layer.course), bounds=bounds, streak=streak)
 
-# %% ../../nbs/estimators/04_layer.ipynb #4fc561d6
+# %% ../../nbs/estimators/04_layer.ipynb #ae75d423
 COPIED = 4_000_000  # cells up to which the training readings are copied
 
 
@@ -247,12 +246,12 @@ class Training(NamedTuple):
         return on_rows(self.values, rows, partial(_pool_of, fitted=self.fitted, spikes=self.spikes()))
 
     def layer(self, pool: Pool) -> tuple[Layer, Array]:
-        """The layer, and how far the residuals overlap within each cluster and then in the whole panel: (K + 1,)."""
+        """The layer, and the weighted mean ȳ of each cluster and then of the whole panel: (K + 1, T)."""
         fit = self.fitted.fit
         work = partial(_piece_of, reader=fit.reader(), state=fit.state, pool=pool)
-        layer, total, squares = sweep(self.values, work, _join, self.spikes(), *fit.series[:-1])
-        total, squares = np.vstack([total, total.sum(axis=0)]), np.append(squares, squares.sum())
-        return layer, np.maximum(np.vecdot(total, total) / np.maximum(squares, 1e-300), 1)
+        layer, total, size = sweep(self.values, work, _join, self.spikes(), *fit.series[:-1])
+        total, size = np.vstack([total, total.sum(axis=0)]), np.append(size, size.sum())
+        return layer, total / np.where(size == 0, 1, size)[:, None]
 
 
 class Outlook:
@@ -273,13 +272,13 @@ class Outlook:
         return cast(Pools, self.learned)
 
     def layer(self) -> tuple[Layer, Array]:
-        """The layer at the last time, and the overlaps."""
+        """The layer at the last time, and the weighted means over the times of the first fit."""
         pool = self.pools().ahead
-        layer, overlap = self.built or cast(Training, self.training).layer(pool)
+        layer, summed = self.built or cast(Training, self.training).layer(pool)
         with one_blas_thread():
             for later in self.queue:
                 layer = advance(layer, later, self.fit, pool.habits.periods)
-        self.built, self.queue, self.training = (layer, overlap), (), None
+        self.built, self.queue, self.training = (layer, summed), (), None
         return self.built
 
     def extended(self, fit: Fit, later: Later) -> "Outlook":

@@ -101,7 +101,7 @@ def _build(group: str, fields: dict[str, Any], folder: str = "") -> Any:
         values[name] = _build(name, fields, folder) if name in GROUPS and key not in fields else fields[key]
     return record(**values)
 
-# %% ../../nbs/estimators/06_storage.ipynb #33c5d09d
+# %% ../../nbs/estimators/06_storage.ipynb #6a498ea9
 class Saved(NamedTuple):
     """A fitted estimator, in parts."""
 
@@ -120,8 +120,8 @@ def _setting(value: Any) -> Any:
 
 def write_model(path: str | os.PathLike, saved: Saved) -> None:
     """Write the file."""
-    (layer, overlap), fitted = saved.outlook.layer(), saved.fitted
-    fields = {"overlap": overlap, "factors": fitted.factors.to_numpy(float)}
+    (layer, summed), fitted = saved.outlook.layer(), saved.fitted
+    fields = {"summed": summed, "factors": fitted.factors.to_numpy(float)}
     fields |= {"kept": fitted.kept, "by_cluster": fitted.by_cluster}
     records = {"fit": fitted.fit, "estimates": saved.estimates, "layer": layer}
     for group, record in records.items():
@@ -139,7 +139,7 @@ def write_model(path: str | os.PathLike, saved: Saved) -> None:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(fields[name]), allow_pickle=False)
 
-# %% ../../nbs/estimators/06_storage.ipynb #4ab28dd2
+# %% ../../nbs/estimators/06_storage.ipynb #104146a7
 def _read_field(archive: zipfile.ZipFile, name: str) -> Any:
     array = np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
     return array if array.ndim else array.item()
@@ -156,7 +156,7 @@ def _assemble(header: dict[str, Any], archive: zipfile.ZipFile) -> Saved:
     fitted = Fitted(fit, series, times, factors, fields["kept"], fields["by_cluster"], periods, notes)
     outlook = Outlook(fit, header["layout"])
     outlook.learned = Pools._make(_build("pool", fields, f"{job}/") for job in Pools._fields)
-    outlook.built = _build("layer", fields), fields["overlap"]
+    outlook.built = _build("layer", fields), fields["summed"]
     return Saved(header["settings"], fitted, _build("estimates", fields), outlook)
 
 

@@ -135,7 +135,7 @@ def regression_with_ar(past: Array, factors: Array, week: int, differenced: bool
     lowest, highest = np.fmin.reduce(past, axis=1), np.fmax.reduce(past, axis=1)
     return (trend[:, T:] + e[:, T + longest :]).clip(lowest[:, None], highest[:, None])
 
-# %% ../../nbs/evidence/outlook.ipynb #19cb63a4
+# %% ../../nbs/evidence/outlook.ipynb #1a6dbbd9
 def _window(panel: Panel, start: int, stop: int) -> Panel:
     return panel.between(panel.times[start], panel.times[stop - 1])
 
@@ -158,6 +158,8 @@ def _forecasts(panel: Panel, origins: Array, week: int) -> Iterator[dict[str, An
             "DynRegClust": np.array(model.forecast(steps, future.factors)).mT,
             "DynRegClust, updated": np.array(kept.forecast(steps, future.factors)).mT,
             "total": np.array(model.forecast(steps, future.factors, of="total")).mT,
+            "clusters": np.array(model.forecast(steps, future.factors, of="clusters")).mT,
+            "members": model.labels_ == np.arange(model.n_clusters_)[:, None],
         }
 
 
@@ -168,11 +170,15 @@ def forecast_test(panel: Panel, n_origins: int = 12) -> Iterator[dict[str, Any]]
     sd, cells = pd.DataFrame(x).std(axis=1, ddof=0).to_numpy()[:, None], []
     for origin, answers in zip(origins, _forecasts(panel, origins, week)):
         truth, total = x[:, origin : origin + 2 * week], answers.pop("total")
+        clusters, members = answers.pop("clusters"), answers.pop("members")
         active = ~np.isnan(x[:, origin - week : origin]).all(axis=1, keepdims=True) & (sd > 0)
         scored = active & ~np.isnan(truth + sum(parts[0] for parts in answers.values()))
-        summed = truth[~np.isnan(answers["DynRegClust"][0, :, 0])].sum(axis=0, keepdims=True)
+        known = ~np.isnan(answers["DynRegClust"][0, :, 0])
         cases = [(name, parts, truth, sd, scored) for name, parts in answers.items()]
-        for method, parts, actual, scale, use in [*cases, ("DynRegClust, total", total, summed, summed, summed > 0)]:
+        for name, parts, groups in (("clusters", clusters, members & known), ("total", total, [known])):
+            summed = np.array([truth[rows].sum(axis=0) for rows in groups])
+            cases.append((f"DynRegClust, {name}", parts, summed, summed, summed > 0))
+        for method, parts, actual, scale, use in cases:
             cell: dict[str, Any] = {"method": method, "step": np.nonzero(use)[1] + 1}
             cell["error"] = (parts[0] - actual)[use] / np.broadcast_to(scale, use.shape)[use]
             cell["covered"] = ((parts[1] <= actual) & (actual <= parts[2]))[use] * 1.0 if len(parts) > 1 else np.nan
