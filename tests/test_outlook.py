@@ -68,16 +68,17 @@ def test_forecasts_cover(design):
     assert 0.9 < min(totals) <= max(totals) < 0.99
 
 
-def test_total_covers_when_members_drift_together():
-    """Half of each cluster shares a drift. It is too weak to show in one series, but it leads the total."""
+def test_total_covers_in_weather_that_the_record_has_not_seen():
     hits = []
-    for seed in range(12):
-        rng = np.random.default_rng(seed)
-        drift = np.outer(np.arange(60) % 2, rng.normal(0, 0.15, 220).cumsum())
-        X = np.repeat([0.0, 20.0], 30)[:, None] + drift + rng.normal(size=(60, 220))
-        model = DynRegClust(2).fit(X[:, :200])
-        hits.append(inside(X[:, 200:].sum(axis=0, keepdims=True), model.forecast(20, of="total")))
-    assert np.mean(hits) > 0.88
+    for seed in range(20):
+        sim = simulate(n_series=24, n_times=61, n_clusters=2, random_state=seed)
+        u = np.random.default_rng(seed).normal(size=(61, 1))
+        u[60] = 30
+        X = sim.X + 2 * u.T
+        model = DynRegClust(2).fit(X[:, :60], factors=np.hstack([sim.factors, u])[:60])
+        band = model.forecast(1, np.hstack([sim.factors, u])[60:], of="total")
+        hits.append(inside(X[:, 60:].sum(axis=0, keepdims=True), band))
+    assert np.mean(hits) >= 0.85
 
 
 @pytest.mark.parametrize("normalize", [None, "mean", "log"])
