@@ -69,6 +69,7 @@ def separation(view: View, labels: Array) -> Array:
     average = (members / np.maximum(members.sum(axis=0), 1e-300)).T
     mean = average @ lead
     var = average @ (lead - mean[labels]) ** 2
+    var += (1e-6 * average @ view.gram.diagonal())[:, None] ** 2  # single-precision rounding separates nothing
     gap = (mean + mean.T) / np.sqrt((var + var.T) / 2 + 1e-300)
     gap *= np.maximum(1 - 1.6 / np.sqrt(np.maximum(sizes[:, None] + sizes, 1)), 0)
     gap *= np.minimum.outer(sizes, sizes) > 1.5
