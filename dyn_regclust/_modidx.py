@@ -141,6 +141,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'dyn_regclust/core/crossfit.py'),
                                             'dyn_regclust.core.crossfit.refit_left_out': ( 'core/crossfit.html#refit_left_out',
                                                                                            'dyn_regclust/core/crossfit.py'),
+                                            'dyn_regclust.core.crossfit.swings': ( 'core/crossfit.html#swings',
+                                                                                   'dyn_regclust/core/crossfit.py'),
                                             'dyn_regclust.core.crossfit.tilt': ( 'core/crossfit.html#tilt',
                                                                                  'dyn_regclust/core/crossfit.py')},
             'dyn_regclust.core.echo': { 'dyn_regclust.core.echo.Course': ('core/echo.html#course', 'dyn_regclust/core/echo.py'),

@@ -89,8 +89,9 @@ def test_one_value_everywhere(value, K):
     assert_allclose(fit(np.full((10, 20), value), K=K).means_, value, atol=1e-6)
 
 
-def test_no_noise():
-    sim = simulate(n_series=40, noise_var=0, random_state=0)
+@pytest.mark.parametrize("seed", [0, 7])
+def test_no_noise(seed):
+    sim = simulate(n_series=40, noise_var=0, random_state=seed)
     model = fit(sim.X, sim.factors, "auto")
     assert_allclose(model.means_[model.labels_], sim.X, atol=1e-4)
 

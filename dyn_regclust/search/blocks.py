@@ -38,7 +38,7 @@ def is_dask(X: Any) -> bool:
     return hasattr(X, "__dask_graph__")
 
 # %% ../../nbs/search/01_blocks.ipynb #085d7fad
-BLOCK_CELLS = 2**19
+BLOCK_CELLS = 2**20
 
 
 @cache

@@ -18,7 +18,7 @@ from scipy.special import chdtrc, fdtrc, ndtri
 from ..core.algorithm import levelled_off, maximise
 from ..core.bound import State
 from ..core.calibration import find_dead
-from ..core.crossfit import contenders, keep_occupied, left_out
+from ..core.crossfit import contenders, keep_occupied, left_out, swings
 from ..core.elbo import elbo
 from ..core.memberships import update_memberships
 from ..core.model import Array
@@ -115,10 +115,12 @@ def _rescore_block(
     raw: Array, ids: Array, spikes: Any, vote: Array, *, reader: Reader, state: State, sums: Sums, J: Tridiagonal
 ) -> Series:
     read = scan(raw, ids, reader, spikes)
-    pairs = contenders(read.scores, read.block.white.readings, sums, state)
-    pairs &= pairs.sum(axis=1, keepdims=True) > 1
-    pull = np.vecdot(sums.diag, state.posterior.var[:, 1:]) / (sums.weight * state.params.noise_var)
-    log_lik = left_out(read.block, read.scores, state, J, vote, pairs & (pull.max() > 0.1))
+    scored = read.scores, read.block.white.readings, sums, state
+    pairs = contenders(*scored)
+    swing = sum((pairs * each).max(axis=1) for each in swings(*scored))
+    doubt = 1 - update_memberships(read.scores.log_lik, reader.weights).max(axis=1)
+    matters = (pairs.sum(axis=1) > 1) & (np.log(doubt + 1e-16) + swing > np.log(doubt + 0.01))
+    log_lik = left_out(read.block, read.scores, state, J, vote, pairs & matters[:, None])
     return describe(read, ids, update_memberships(log_lik, reader.weights), reader)
 
 

@@ -123,11 +123,13 @@ def learn_noise(y: Array, state: State, labels: Array, weight: Array) -> Adaptiv
     return calibrate(residuals, labels)
 
 
-def attempt(y: Array, labels: Array, weight: Array, design: Design, problem: Problem) -> Attempt:
-    """Fit from a partition, with the noise model that its residuals call for."""
+def attempt(y: Array, labels: Array, weight: Array, design: Design, problem: Problem, alone: bool = False) -> Attempt:
+    """Fit from a partition, with the noise model that its residuals call for. One that is `alone` has no rivals."""
     block, members = link_block(y, 0.0), one_hot(labels, labels.max() + 1) * weight[:, None]
     state = initial_state(WhiteNoise().sums(block.white, members / weight.mean()), design)
     noise = learn_noise(y, state, labels, weight) if problem.adaptive else AdaptiveNoise()
+    if alone and noise != AdaptiveNoise():  # the refit that follows will finish the climb
+        problem = problem._replace(thorough=False)
     return climb(link_block(y, noise.rho) if noise.rho else block, noise, state, problem)
 
 # %% ../../nbs/search/06_sample.ipynb #93c58558
@@ -140,8 +142,8 @@ def search(y: Array, spectra: Spectra, K: int, design: Design, problem: Problem)
     """The best fit that the starts and moves reach, and whether the first start was clearly separated."""
     view = make_view(spectra.filtered(band_gains(spectra.z)), K + 1)
     labels = partition(view, K)
-    best = attempt(y, labels, view.weight, design, problem)
     separated = bool(separation(view, labels).min() > SEPARATED)
+    best = attempt(y, labels, view.weight, design, problem, alone=separated)
     if separated or not problem.thorough:
         return best, separated
     tried, top = [labels, best.labels], held_out_score(best.block, best.step, best.noise)

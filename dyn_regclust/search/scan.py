@@ -102,6 +102,9 @@ def locate_spikes(y: Array, readings: Array, scores: Scores, curves: Curves, lou
     residuals = y[odd]
     residuals -= curves.mean.astype(y.dtype)[best[odd]]
     rows, times = np.divmod(np.flatnonzero(find_spikes(residuals)), y.shape[1])
+    if loud > 1:
+        share = np.bincount(rows, residuals[rows, times] ** 2, len(odd)) / scores.distance[odd, best[odd]]
+        rows, times = rows[share[rows] > 0.02], times[share[rows] > 0.02]
     if len(rows):
         spiked, row = np.unique(rows, return_inverse=True)
         ordered = np.sort(y[odd[spiked]], axis=1)
