@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 
@@ -39,7 +40,8 @@ def _narrow(figure: Figure, height: float | None = None) -> str:
     """The figure at the width of one column, as a data URL."""
     figure.set_size_inches(5, height or figure.get_figheight())
     if not figure.legends:  # one pass of layout is then enough, and quicker
-        figure.set_layout_engine(None)
+        with rc_context({"figure.constrained_layout.use": False}):
+            figure.set_layout_engine(None)
         TightLayoutEngine(pad=0.4).execute(figure)
     return _embedded(figure)
 
