@@ -98,12 +98,17 @@ def find_spikes(residuals: Array) -> Array:
     reach = np.maximum(np.fmax.reduce(residuals, axis=1) - centre, centre - np.fmin.reduce(residuals, axis=1))
     rows = np.flatnonzero(reach > limit)
     if len(rows):
-        near = residuals[rows]
-        rest, centre = centre_rows(np.where(np.abs(near - centre[rows, None]) > limit[rows, None], np.nan, near))
-        spread = np.sqrt(rest.squares / np.maximum(rest.readings, 1))
-        limit = np.where((spread > 1e-9 * np.abs(centre)) & (rest.readings >= MIN_READINGS), SPIKE * spread, np.inf)
-        far = np.abs(near - centre[:, None]) > limit[:, None]
-        spikes[rows] = far & (far.sum(axis=1) < rest.readings / 8)[:, None]
+        near, centre = residuals[rows], centre[rows]
+        near -= centre[:, None]
+        near, _, readings, _ = make_block(near)
+        i, t = np.divmod(np.flatnonzero(np.abs(near) > limit[rows, None]), near.shape[1])
+        height, rest = near[i, t], np.maximum(readings - np.bincount(i, minlength=len(rows)), 1)
+        near[i, t] = 0
+        mean = near.sum(axis=1) / rest
+        spread = np.sqrt(np.maximum(np.vecdot(near, near) / rest - mean**2, 0))
+        limit = np.where((spread > 1e-9 * np.abs(centre)) & (rest >= MIN_READINGS), SPIKE * spread, np.inf)
+        far = np.abs(height - mean[i]) > limit[i]
+        spikes[rows[i], t] = far & (np.bincount(i, far, len(rows)) < rest / 8)[i]
     return spikes
 
 # %% ../../nbs/core/21_calibration.ipynb #d11d7ae4

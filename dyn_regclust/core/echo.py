@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy
 
 from dyn_regclust.core.memory import (
     Anchor,
@@ -34,7 +34,7 @@ def swings(r: Array, periods: Array, level: Array) -> tuple[Array, Array]:
     """Each residual less its recent level. `level`, (n, 2), carries that average's two sums from call to call."""
     block, keep = make_block(r), 1 - 1 / (3 * periods.max())
     parts = np.stack(np.broadcast_arrays(block.values, block.observed), axis=1)
-    sums, _ = lfilter([1.0], [1.0, -keep], parts, zi=keep * level[..., None])
+    sums, _ = scipy.signal.lfilter([1.0], [1.0, -keep], parts, zi=keep * level[..., None])
     return r - sums[:, 0] / np.maximum(sums[:, 1], 1), sums[..., -1]
 
 # %% ../../nbs/core/28_echo.ipynb #5996cb63

@@ -36,13 +36,16 @@ def _embedded(figure: Figure) -> str:
     return "data:image/png;base64," + b64encode(file.getvalue()).decode()
 
 
-def _narrow(figure: Figure, height: float | None = None) -> str:
-    """The figure at the width of one column, as a data URL."""
+def _narrow(figure: Figure, height: float | None = None, **margins: float) -> str:
+    """The figure at the width of one column, as a data URL. Without `margins`, they are fitted to its labels."""
     figure.set_size_inches(5, height or figure.get_figheight())
     if not figure.legends:  # one pass of layout is then enough, and quicker
         with rc_context({"figure.constrained_layout.use": False}):
             figure.set_layout_engine(None)
-        TightLayoutEngine(pad=0.4).execute(figure)
+        if margins:
+            figure.subplots_adjust(**margins)
+        else:
+            TightLayoutEngine(pad=0.4).execute(figure)
     return _embedded(figure)
 
 
@@ -55,13 +58,14 @@ class Exhibit(NamedTuple):
 
 def _cards(model: DynRegClust, X: Any) -> list[dict[str, Any]]:
     series = model.series_table()
+    card = {"height": 2.4, "left": 0.19, "right": 0.97, "bottom": 0.19, "top": 0.88}  # so that all time axes line up
     return [
         {
             "k": k,
             "members": findings.typical_members(series, k),
             "change": findings.change_in_words(model, k),
-            "curve": _narrow(plots.clusters(model, X, [k], members=12), 2.4),
-            "profile": _narrow(plots.profiles(model, [k]), 2.4),
+            "curve": _narrow(plots.clusters(model, X, [k], members=12), **card),
+            "profile": _narrow(plots.profiles(model, [k]), **card),
         }
         for k in range(min(model.n_clusters_, MAX_CLUSTERS))
     ]
