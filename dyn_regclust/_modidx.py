@@ -13,6 +13,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'dyn_regclust/core/adaptive.py'),
                                             'dyn_regclust.core.adaptive.LinkedBlock': ( 'core/adaptive.html#linkedblock',
                                                                                         'dyn_regclust/core/adaptive.py'),
+                                            'dyn_regclust.core.adaptive.LinkedBlock.total': ( 'core/adaptive.html#linkedblock.total',
+                                                                                              'dyn_regclust/core/adaptive.py'),
                                             'dyn_regclust.core.adaptive.level_precisions': ( 'core/adaptive.html#level_precisions',
                                                                                              'dyn_regclust/core/adaptive.py'),
                                             'dyn_regclust.core.adaptive.link_block': ( 'core/adaptive.html#link_block',

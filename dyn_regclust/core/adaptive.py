@@ -7,6 +7,8 @@ __all__ = ['noise_precision', 'LinkedBlock', 'link_block', 'scale_term', 'level_
            'AdaptiveNoise']
 
 # %% ../../nbs/core/20_adaptive.ipynb #b785f359
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +33,8 @@ def noise_precision(observed: Array, rho: float) -> Tridiagonal:
     return Tridiagonal(diag, off)
 
 # %% ../../nbs/core/20_adaptive.ipynb #7c4b8067
-class LinkedBlock(NamedTuple):
+@dataclass
+class LinkedBlock:
     """A block under correlated noise. Arrays over time have a single row if there is no gap."""
 
     x: Array  # with 0 in the gaps, (n, T)
@@ -39,9 +42,13 @@ class LinkedBlock(NamedTuple):
     white: Block  # what white noise's formulas need: P x, the diagonal of P, and x'P x
     deferred: bool  # every series has the same P, so `white` holds x, and P is applied to the K curves instead
     ones: Array  # P 1, (n, T)
-    total: Array  # 1'P x, (n,)
     length: Array  # 1'P 1, (n,)
     log_det: Array  # log |P⁻¹|, (n,)
+
+    @cached_property
+    def total(self) -> Array:
+        """1'P x, which only offsets need: (n,)."""
+        return np.vecdot(self.x, self.ones)
 
 
 def link_block(y: Array, rho: float) -> LinkedBlock:
@@ -58,7 +65,7 @@ def link_block(y: Array, rho: float) -> LinkedBlock:
             Px = P.times(x)
             white = Block(Px, P.diag, readings, np.vecdot(Px, x))
     deferred, length = bool(rho) and white.values is x, readings - 2 * rho / (1 + rho) * links
-    return LinkedBlock(x, P, white, deferred, ones, np.vecdot(x, ones), length, links * np.log1p(-(rho**2)))
+    return LinkedBlock(x, P, white, deferred, ones, length, links * np.log1p(-(rho**2)))
 
 # %% ../../nbs/core/20_adaptive.ipynb #c40cdc3f
 def scale_term(weight: Array, readings: Array, nu: float) -> Array:
@@ -140,7 +147,7 @@ class AdaptiveNoise(NamedTuple):
             size=tau.sum(axis=0),
             constant=sums.constant + self.floor * block.white.readings @ weight,
             readings=block.white.readings @ tau,
-            entropy=label_entropy(tau),
+            entropy=sums.entropy if np.isinf(self.nu) else label_entropy(tau),
             extra=(tau * self.extra(block, scores.weight)).sum(),
             weight=sums.size,
             offset=(weight * d).sum(axis=0),

@@ -156,7 +156,7 @@ def _reread(raw: Array, spikes: Any, kept: Series, reader: Reader) -> Array:
     resized = np.abs(now.units - kept.units) > 1e-3 * np.abs(kept.units).sum(axis=1, keepdims=True)
     if (now.readings != kept.readings).any() or resized.any() or (now.misfit > 4 * kept.misfit + 4).any():
         raise ValueError(CHANGED)
-    return read.y
+    return read.y.copy()
 
 
 def _pool_of(raw: Array, ids: Array, *, fitted: Fitted, spikes: Any) -> Pools:

@@ -86,8 +86,9 @@ def clean(raw: Array, ids: Array, problem: Problem) -> tuple[Array, Array, Scali
     y = scaling.forward(x, scaling.measure(x))
     probe = y[:, :: max(1, y.shape[1] // 16)].ravel()
     known = probe[probe == probe]
-    centre = float(np.median(known) if len(known) else np.nanmean(y))
-    centre = float(np.float32(centre))  # so that single-precision blocks subtract exactly the same number
+    low, middle, high = np.quantile(known if len(known) else y[y == y], [0.25, 0.5, 0.75])
+    centre = float(np.float32(middle))  # so that single-precision blocks subtract exactly the same number
+    centre = centre if abs(centre) > 2 * (high - low) else 0.0
     y -= centre
     return y, live, scaling._replace(centre=centre), bool(robust)
 

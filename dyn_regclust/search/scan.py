@@ -60,7 +60,7 @@ def work_dtype(raw: Array, curves: Curves) -> type:
 class Scan(NamedTuple):
     """A block of series on the model's scale, cleaned and scored."""
 
-    y: Array  # with NaN for gaps, spikes and dead series, (n, T)
+    y: Array  # with NaN for gaps, spikes and dead series, (n, T); may be a read-only view
     units: Array  # each series' shift and size, (n, 2)
     block: LinkedBlock
     scores: Scores
@@ -71,7 +71,7 @@ class Scan(NamedTuple):
 def _read(x: Array, ids: Array, reader: Reader) -> tuple[Array, Array, LinkedBlock, Scores]:
     with np.errstate(all="ignore"):
         units = reader.scaling.measure(x)
-        y = reader.scaling.forward(x, units)
+        y = np.broadcast_to(x, x.shape) if reader.scaling == Scaling() else reader.scaling.forward(x, units)
         block = link_block(y, reader.noise.rho)
     if reader.scaling.kind == "log" or not (np.isfinite(units).all() and np.isfinite(block.white.squares).all()):
         refuse_bad(x, ids, reader.scaling.kind)
