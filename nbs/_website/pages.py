@@ -16,6 +16,7 @@ from dyn_regclust._modidx import d as index
 
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 MODULE_PATH = re.compile(r"\b(?:[a-z_]\w*\.)+(?=[A-Z]|ndarray|dtype)")
+PUBLIC_RECORD = re.compile(r"class [A-Z]\w*\(NamedTuple\)")
 # These modules name their functions with everyday words, such as `profiles`, which seldom mean the function in prose.
 UNLINKED = tuple(module for module in index["syms"] if ".plots." in module or module.endswith(".frames"))
 
@@ -68,7 +69,7 @@ class ShowDefinitions(Processor):
                 cells.append(mk_cell(f"::: {{.anchors}}\n{anchors}\n:::", "markdown"))
             if names and "export" in exported:
                 summary = ", ".join(name for name in names if "." not in name)
-                fold = "show" if "(NamedTuple):" in cell.source else "true"  # a record's source is its description
+                fold = "show" if PUBLIC_RECORD.search(cell.source) else "true"  # a record's source is its description
                 options = f'#| classes: exported\n#| code-fold: {fold}\n#| code-summary: "Source of `{summary}`"'
                 folded = [mk_cell(f"{options}\n{cell.source}")]
             elif exported:
@@ -90,9 +91,10 @@ def tidy_signatures(cell: NbCell) -> None:
 
 
 def link_symbols(cell: NbCell) -> None:
-    """Link each symbol in backticks to its definition."""
+    """Link each symbol in backticks to its definition, unless it is already the text of a link."""
     if cell.cell_type == "markdown":
-        cell.source = NbdevLookup(skip_mods=UNLINKED).linkify(cell.source)
+        linked = NbdevLookup(skip_mods=UNLINKED).linkify(cell.source)
+        cell.source = re.sub(r"\[(\[`[^`]+`\])\([^)]*\)\]", r"\1", linked)
 
 
 class Page(processors.FilterDefaults):

@@ -24,7 +24,7 @@ PROSE = """() => {
 }"""
 BYTES_LOADED = """() => performance.getEntries().reduce((sum, entry) => sum + (entry.decodedBodySize || 0), 0)"""
 RAW_LATEX = re.compile(r"\\[a-zA-Z]{2,}|\$\$|\$[^\s\d$][^$]*\$|[_^]\{")
-UNRESOLVED = re.compile(r"\?@[\w-]+|@(?:eq|fig|tbl|sec)-[\w-]+|\{#[\w-]+\}|:::")
+UNRESOLVED = re.compile(r"\?@[\w-]+|@(?:eq|fig|tbl|sec)-[\w-]+|\{#[\w-]+\}|:::|\]\(")
 
 expect.set_options(timeout=30_000)
 
@@ -118,6 +118,7 @@ def test_page_is_sound(visit, name):
     prose = page.evaluate(PROSE)
     assert RAW_LATEX.findall(prose) == []
     assert UNRESOLVED.findall(prose) == []
+    assert not re.search(r"\wWarning:", page.inner_text("main"))
     assert (SITE / name).stat().st_size <= page.evaluate(BYTES_LOADED) < 5e6  # with its scripts, fonts and pictures
     for size in (DESKTOP, PHONE):
         page.set_viewport_size(size)
