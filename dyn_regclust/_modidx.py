@@ -1100,6 +1100,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                          'dyn_regclust/front/output.py')},
             'dyn_regclust.front.report': { 'dyn_regclust.front.report.Exhibit': ( 'front/report.html#exhibit',
                                                                                   'dyn_regclust/front/report.py'),
+                                           'dyn_regclust.front.report._card': ('front/report.html#_card', 'dyn_regclust/front/report.py'),
                                            'dyn_regclust.front.report._cards': ('front/report.html#_cards', 'dyn_regclust/front/report.py'),
                                            'dyn_regclust.front.report._embedded': ( 'front/report.html#_embedded',
                                                                                     'dyn_regclust/front/report.py'),

@@ -56,16 +56,23 @@ class Exhibit(NamedTuple):
     caption: str
 
 
+def _card(figure: Figure) -> str:
+    """One cluster's picture. There are many, so the margin follows a count of digits and no text is measured."""
+    axis = figure.axes[0].yaxis
+    digits = max(map(len, axis.get_major_formatter().format_ticks(list(axis.get_majorticklocs()))))
+    top = 0.8 if axis.get_major_formatter().get_offset() else 0.88
+    return _narrow(figure, 2.4, left=0.12 + 0.018 * max(digits, 4), right=0.97, bottom=0.21, top=top)
+
+
 def _cards(model: DynRegClust, X: Any) -> list[dict[str, Any]]:
     series = model.series_table()
-    card = {"height": 2.4, "left": 0.19, "right": 0.97, "bottom": 0.19, "top": 0.88}  # so that all time axes line up
     return [
         {
             "k": k,
             "members": findings.typical_members(series, k),
             "change": findings.change_in_words(model, k),
-            "curve": _narrow(plots.clusters(model, X, [k], members=12), **card),
-            "profile": _narrow(plots.profiles(model, [k]), **card),
+            "curve": _card(plots.clusters(model, X, [k], members=12)),
+            "profile": _card(plots.profiles(model, [k])),
         }
         for k in range(min(model.n_clusters_, MAX_CLUSTERS))
     ]
