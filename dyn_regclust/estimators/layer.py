@@ -156,7 +156,7 @@ def _reread(raw: Array, spikes: Any, kept: Series, reader: Reader) -> Array:
     resized = np.abs(now.units - kept.units) > 1e-3 * np.abs(kept.units).sum(axis=1, keepdims=True)
     if (now.readings != kept.readings).any() or resized.any() or (now.misfit > 4 * kept.misfit + 4).any():
         raise ValueError(CHANGED)
-    return read.y.copy()
+    return read.y
 
 
 def _pool_of(raw: Array, ids: Array, *, fitted: Fitted, spikes: Any) -> Pools:
@@ -175,6 +175,7 @@ def _piece_of(raw: Array, ids: Array, spikes: Any, *own: Array, reader: Reader, 
     if len(rows):
         x = np.asarray(raw[rows], float)
         real, streak[rows] = lasting(spikes[rows].toarray(), x == x, streak[rows])
+        y = y.copy()
         y[rows] = np.where(real, scaling.forward(x, kept.units[rows]), y[rows])
     r = y - curves - beta @ columns.T
     profiles, bounds = kept.tau @ state.posterior.mean[:, 1:], find_bounds(raw, kept, scaling, pool)

@@ -18,7 +18,7 @@ from scipy.special import chdtrc, fdtrc, ndtri
 from ..core.algorithm import levelled_off, maximise
 from ..core.bound import State
 from ..core.calibration import find_dead
-from ..core.crossfit import contenders, keep_occupied, left_out, swings
+from ..core.crossfit import contenders, keep_occupied, left_out, rise_and_fall
 from ..core.elbo import elbo
 from ..core.memberships import update_memberships
 from ..core.model import Array
@@ -117,7 +117,7 @@ def _rescore_block(
     read = scan(raw, ids, reader, spikes)
     scored = read.scores, read.block.white.readings, sums, state
     pairs = contenders(*scored)
-    swing = sum((pairs * each).max(axis=1) for each in swings(*scored))
+    swing = sum((pairs * each).max(axis=1) for each in rise_and_fall(*scored))
     doubt = 1 - update_memberships(read.scores.log_lik, reader.weights).max(axis=1)
     matters = (pairs.sum(axis=1) > 1) & (np.log(doubt + 1e-16) + swing > np.log(doubt + 0.01))
     log_lik = left_out(read.block, read.scores, state, J, vote, pairs & matters[:, None])
